@@ -1,0 +1,19 @@
+"""Spin models: their configurations, energies and observables."""
+
+from .base import Model
+from .catalogue import MODELS, XY, Clock, Heisenberg, Ising, Potts
+from .couplings import glass_couplings, shell_couplings
+from .vortices import vorticity
+
+__all__ = [
+    "MODELS",
+    "XY",
+    "Clock",
+    "Heisenberg",
+    "Ising",
+    "Model",
+    "Potts",
+    "glass_couplings",
+    "shell_couplings",
+    "vorticity",
+]

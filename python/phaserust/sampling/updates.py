@@ -1,0 +1,86 @@
+"""Updates by name, and schedules of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .._checks import real_number, whole_number
+from ..models import Model
+
+
+@dataclass(frozen=True)
+class Update:
+    """So many steps of one update, as an entry of a schedule.
+
+    Wherever `update=` is taken, it may be a name, an `Update`, or a list of names, ``(name, steps)``
+    pairs and `Update` objects. Doing the list once is one step of the schedule.
+
+    Parameters
+    ----------
+    name : str
+        "metropolis", "random_metropolis", "heat_bath", "overrelaxation", "suwa_todo", "skewed",
+        "wolff" or "swendsen_wang".
+    steps : int
+        Sweeps, or clusters for "wolff".
+    skew : float
+        The δ of "skewed", from 0 to 1.
+    """
+
+    name: str
+    steps: int = 1
+    skew: float = 0.9
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise TypeError(f"update must be a name, or a list of names and (name, steps) pairs, not {self.name!r}")
+        object.__setattr__(self, "steps", whole_number("the steps of an update", self.steps))
+        object.__setattr__(self, "skew", real_number("skew", self.skew))
+
+    def __str__(self) -> str:
+        name = f"skewed({self.skew:g})" if self.name == "skewed" else self.name
+        return name if self.steps == 1 else f"{self.steps} {name}"
+
+
+Schedule: TypeAlias = tuple[Update, ...]
+UpdateLike: TypeAlias = str | Update | Sequence[str | Update | tuple[str, int]]
+
+
+def is_auto(update: UpdateLike) -> bool:
+    return isinstance(update, str) and update == "auto"
+
+
+def resolve(model: Model, update: UpdateLike) -> Schedule:
+    """The schedule that an argument stands for. One that does not fit is refused with the reason."""
+    if is_auto(update):
+        return tuple(Update(name) for name in model.default_updates if fits(model, name))
+    entries = update if isinstance(update, Sequence) and not isinstance(update, str) else [update]
+    if len(entries) == 2 and isinstance(entries[1], int):
+        entries = [entries]
+    schedule = tuple(
+        entry if isinstance(entry, Update) else Update(*entry) if isinstance(entry, tuple | list) else Update(entry)
+        for entry in entries
+    )
+    if not schedule:
+        raise ValueError("update must name at least one update")
+    model.native.check(schedule)
+    return schedule
+
+
+def fits(model: Model, name: str) -> bool:
+    try:
+        model.native.check([Update(name)])
+    except ValueError:
+        return False
+    return True
+
+
+def require_ergodic(schedule: Schedule) -> None:
+    if all(update.name == "overrelaxation" for update in schedule):
+        raise ValueError(
+            'update "overrelaxation" conserves the energy, so alone it does not sample; '
+            'combine it, as in update=["metropolis", ("overrelaxation", 5)]'
+        )
+
+
+def describe(schedule: Schedule) -> str:
+    return " + ".join(map(str, schedule))

@@ -1,0 +1,206 @@
+//! Up to 256 Ising chains, one bit each. A set bit is a down spin.
+
+use std::sync::Arc;
+
+use fearless_simd::SimdBase;
+
+use super::{Block, Layout, beta};
+use crate::lanes::bits::{BIT_LANES, Bits, Word, count_lanes, filled};
+use crate::lanes::random::{Dice, Generator, Stream};
+use crate::lanes::{Seed, vectorised};
+use crate::models::{Ising, Spins};
+use crate::run::driver::Meter;
+use crate::updates::bitwise::{BondTable, FlipTable};
+use crate::updates::cluster::{Chain, Grower, Workspace};
+use crate::updates::flood::Forecast;
+use crate::updates::sweep::Sweeps;
+use crate::{Result, System, Update};
+
+/// Sites that are transposed at a time, between a row for each site and a row for each chain.
+const TILE: usize = 256;
+
+pub struct Packed {
+    system: Arc<System>,
+    spins: Vec<Word>,
+    temperatures: Vec<f64>,
+    /// The lanes at each distinct temperature, and the tables that follow from them.
+    groups: Vec<(Word, f64)>,
+    flip_tables: Vec<FlipTable>,
+    bond_table: Option<BondTable>,
+    stream: Stream,
+    dice: Dice,
+    workspace: Workspace,
+    forecast: Forecast,
+}
+
+struct Lane<'a>(&'a mut [Word], usize);
+
+impl Chain<1> for Lane<'_> {
+    #[inline(always)]
+    fn spin(&self, slot: usize) -> [f32; 1] {
+        [[1.0, -1.0][usize::from(self.0[slot].get(self.1))]]
+    }
+
+    #[inline(always)]
+    fn set_spin(&mut self, slot: usize, [spin]: [f32; 1]) {
+        self.0[slot].set(self.1, spin < 0.0);
+    }
+}
+
+impl Packed {
+    pub fn new(system: &Arc<System>, chains: usize, seed: Seed) -> Self {
+        Self {
+            system: Arc::clone(system),
+            spins: vec![Word::default(); system.sites()],
+            temperatures: vec![1.0; chains],
+            groups: vec![],
+            flip_tables: vec![],
+            bond_table: None,
+            stream: Stream::new(seed.child(0)),
+            dice: Dice::new(seed.child(1)),
+            workspace: Workspace::default(),
+            forecast: Forecast::default(),
+        }
+    }
+
+    fn sweep(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
+        let known = self.flip_tables.iter().position(|table| table.update == update).unwrap_or_else(|| {
+            self.flip_tables.push(FlipTable::new(update, &self.system, &self.groups));
+            self.flip_tables.len() - 1
+        });
+        let shuffle = (update == Update::RandomMetropolis).then_some((&mut self.dice, &self.system.graph().slots[..]));
+        let mut sweeps = Sweeps { count, shuffle, cost: Layout::Packed.attempt_cost(), meter };
+        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
+            self.flip_tables[known].sweep(simd, &self.system, &mut self.spins, &mut sweeps, generator)
+        }))
+    }
+
+    fn cluster_step(&mut self, update: Update, meter: &mut Meter) -> Result<()> {
+        let (system, chains) = (&*self.system, self.temperatures.len());
+        if update == Update::Wolff && self.forecast.favours_flood(system.sites()) {
+            let table = self.bond_table.get_or_insert_with(|| BondTable::new(system, &self.groups));
+            let (size, passes) = vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
+                table.flip_clusters(simd, system, &mut self.spins, (chains, &mut self.dice), generator, meter)
+            }))?;
+            self.forecast.learn(system.sites(), chains, size, Some(passes));
+            return Ok(());
+        }
+        let mut size = 0;
+        for (lane, &temperature) in self.temperatures.iter().enumerate() {
+            let scaled = |energy: f64| (energy / system.energy_unit()) as f32 * beta(system, temperature);
+            let mut grower = Grower {
+                spins: Ising,
+                chain: Lane(&mut self.spins, lane),
+                graph: system.graph(),
+                coupling: scaled(system.coupling),
+                field: scaled(system.field),
+                dice: &mut self.dice,
+                workspace: &mut self.workspace,
+            };
+            match update {
+                Update::Wolff => size += grower.wolff(meter)?,
+                _ => grower.swendsen_wang(meter)?,
+            }
+        }
+        if update == Update::Wolff {
+            self.forecast.learn(system.sites(), chains, size, None);
+        }
+        Ok(())
+    }
+}
+
+/// From how many of `terms` signs are minus, to their sum times `size`.
+fn signed_sums(minus: [u32; BIT_LANES], terms: usize, size: f64) -> Vec<f64> {
+    minus.iter().map(|&minus| size * (terms as f64 - 2.0 * f64::from(minus as i32))).collect()
+}
+
+impl Block for Packed {
+    fn set_temperatures(&mut self, temperatures: &[f64]) {
+        self.temperatures.copy_from_slice(temperatures);
+        self.groups.clear();
+        for (lane, &temperature) in temperatures.iter().enumerate() {
+            let group = self.groups.iter().rposition(|group| group.1 == temperature).unwrap_or_else(|| {
+                self.groups.push((Word::default(), temperature));
+                self.groups.len() - 1
+            });
+            self.groups[group].0.set(lane, true);
+        }
+        self.flip_tables.clear();
+        self.bond_table = None;
+    }
+
+    fn load(&mut self, configurations: &[Option<&[u8]>]) {
+        let mut hot = Word::default();
+        configurations.iter().enumerate().for_each(|(lane, given)| hot.set(lane, given.is_none()));
+        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator: &mut Generator<Bits<_>>| {
+            for (tile, words) in self.spins.chunks_mut(TILE).enumerate() {
+                for word in words.iter_mut() {
+                    *word = Word((generator.bits() & hot.load(simd)).to_array());
+                }
+                for (byte, eight) in configurations.chunks(8).enumerate() {
+                    let mut column = [0u8; TILE];
+                    for (bit, given) in eight.iter().enumerate() {
+                        for (bits, &spin) in column.iter_mut().zip(given.map_or(&[][..], |row| &row[tile * TILE..])) {
+                            *bits |= if spin > 127 { 1 << bit } else { 0 };
+                        }
+                    }
+                    for (word, bits) in words.iter_mut().zip(column) {
+                        word.0[byte / 8 % 4] |= u64::from(bits) << (byte % 8 * 8);
+                    }
+                }
+            }
+        }));
+    }
+
+    fn store(&mut self, rows: &mut [&mut [u8]], randomise: bool) {
+        vectorised!(_simd => {
+            for (tile, words) in self.spins.chunks(TILE).enumerate() {
+                for (byte, eight) in rows.chunks_mut(8).enumerate() {
+                    let mut column = [0u8; TILE];
+                    for (bits, word) in column.iter_mut().zip(words) {
+                        *bits = (word.0[byte / 8 % 4] >> (byte % 8 * 8)) as u8;
+                    }
+                    for (bit, row) in eight.iter_mut().enumerate() {
+                        for (spin, bits) in row.get_mut(tile * TILE..).unwrap_or_default().iter_mut().zip(&column) {
+                            *spin = if bits & (1 << bit) == 0 { 1 } else { u8::MAX };
+                        }
+                    }
+                }
+            }
+            if randomise {
+                for row in rows {
+                    Ising.randomise(bytemuck::cast_slice_mut(row), &mut self.dice);
+                }
+            }
+        });
+    }
+
+    fn advance(&mut self, update: Update, steps: usize, meter: &mut Meter) -> Result<()> {
+        if update.is_cluster() {
+            (0..steps).try_for_each(|_| self.cluster_step(update, meter))
+        } else {
+            // With two states, Suwa–Todo is Metropolis.
+            self.sweep(update, steps, meter)
+        }
+    }
+
+    fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, _current: bool) -> Vec<f64> {
+        let unlike = vectorised!(simd => count_lanes(simd, pairs.len(), #[inline(always)] |pair| {
+            let [a, b] = pairs[pair];
+            let negative = filled(simd, weights.is_some_and(|weights| weights[pair] < 0.0));
+            self.spins[a as usize].load(simd) ^ self.spins[b as usize].load(simd) ^ negative
+        }));
+        signed_sums(unlike, pairs.len(), weights.and_then(<[f64]>::first).map_or(1.0, |weight| weight.abs()))
+    }
+
+    fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
+        let down = vectorised!(simd => count_lanes(simd, sites.len(), #[inline(always)] |index| {
+            self.spins[sites[index] as usize].load(simd)
+        }));
+        vec![signed_sums(down, sites.len(), 1.0)]
+    }
+
+    fn vortices(&mut self, _: &[[u32; 4]]) -> Vec<f64> {
+        unreachable!("a probe with plaquettes is refused for spins that are not planar")
+    }
+}

@@ -1,0 +1,280 @@
+//! Chains of any model as single-precision numbers: sixteen side by side, or one.
+
+use std::sync::Arc;
+
+use fearless_simd::f32x16;
+
+use super::planes::Planes;
+use super::{Block, Layout, beta};
+use crate::lanes::random::{Dice, Stream, Wide};
+use crate::lanes::real::{Float, singles};
+use crate::lanes::{Aligned, LANES, Seed, each, vectorised};
+use crate::lattice::Graph;
+use crate::models::{Spins, Value};
+use crate::observables::sums;
+use crate::run::driver::Meter;
+use crate::updates::cluster::{Grower, Workspace};
+use crate::updates::flood::{Forecast, reflect_clusters};
+use crate::updates::heat_bath::HeatBath;
+use crate::updates::metropolis::Metropolis;
+use crate::updates::overrelaxation::Overrelaxation;
+use crate::updates::suwa_todo::SuwaTodo;
+use crate::updates::sweep::{Conditions, Rule, Sweeps};
+use crate::updates::skewed;
+use crate::{Result, System, Update};
+
+pub struct Unpacked<M, const D: usize> {
+    spins: M,
+    system: Arc<System>,
+    layout: Layout,
+    chains: usize,
+    values: Aligned,
+    /// Every state of a discrete spin.
+    states: Vec<[f32; D]>,
+    conditions: Conditions<[f32; LANES]>,
+    /// The sign that skewed detailed balance gives each chain.
+    signs: [f32; LANES],
+    stream: Stream,
+    dice: Dice,
+    site_dice: Dice,
+    workspace: Workspace,
+    forecast: Forecast,
+}
+
+/// Evaluates `$body` with `$like` a vector across the chains of a block, or a number for one chain.
+macro_rules! across_chains {
+    ($layout:expr, $like:ident => $body:expr) => {
+        if $layout == Layout::Lanes {
+            vectorised!(simd => {
+                let $like = singles(simd);
+                $body
+            })
+        } else {
+            let $like = 0f32;
+            $body
+        }
+    };
+}
+
+fn graph(system: &System, layout: Layout) -> &Graph {
+    if layout == Layout::Coloured { &system.colouring().graph } else { system.graph() }
+}
+
+impl Conditions<[f32; LANES]> {
+    #[inline(always)]
+    fn read<R: Float>(&self, like: R) -> Conditions<R> {
+        Conditions {
+            coupling: like.read(&self.coupling),
+            field: like.read(&self.field),
+            temperature: like.read(&self.temperature),
+            beta: like.read(&self.beta),
+            width: like.read(&self.width),
+        }
+    }
+}
+
+impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
+    pub fn new(spins: M, system: &Arc<System>, layout: Layout, chains: usize, seed: Seed) -> Self {
+        let mut dice = Dice::new(seed.child(1));
+        let in_unit = |energy: f64| [(energy / system.energy_unit()) as f32; LANES];
+        let ones = [1.0; LANES];
+        let length = (graph(system, layout).neighbours.rows() * layout.width()).next_multiple_of(LANES);
+        // Each plane ends in a vector of vacant spins, which stands in for missing neighbours.
+        let mut values = Aligned::new::<f32>(D * (length + LANES));
+        values.view_mut().fill(M::VACANT);
+        Self {
+            spins,
+            system: Arc::clone(system),
+            layout,
+            chains,
+            values,
+            states: (0..spins.states()).map(|index| spins.state(index as f32)).collect(),
+            conditions: Conditions {
+                coupling: in_unit(system.coupling),
+                field: in_unit(system.field),
+                temperature: ones,
+                beta: ones,
+                width: ones,
+            },
+            signs: each(|_| [1.0, -1.0][dice.below(2)]),
+            stream: Stream::new(seed.child(0)),
+            dice,
+            site_dice: Dice::new(seed.child(2)),
+            workspace: Workspace::default(),
+            forecast: Forecast::default(),
+        }
+    }
+
+    fn sweep(&mut self, rule: impl Rule, count: usize, shuffled: bool, meter: &mut Meter) -> Result<()> {
+        let (model, graph) = ((self.spins, &self.states[..]), graph(&self.system, self.layout));
+        let planes = Planes::new(self.values.view_mut());
+        let shuffle = shuffled.then_some((&mut self.site_dice, &graph.slots[..]));
+        let mut sweeps = Sweeps { count, shuffle, cost: Layout::Lanes.attempt_cost(), meter };
+        let conditions = &self.conditions;
+        if self.layout == Layout::Lanes {
+            vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+                sweeps.apply(rule, model, graph, planes, conditions.read(singles(simd)), noise)
+            }))
+        } else if shuffled {
+            sweeps.cost = Layout::Single.attempt_cost();
+            sweeps.apply(Metropolis::new(false), model, graph, planes, conditions.read(0.0), &mut self.dice)
+        } else {
+            sweeps.cost = Layout::Coloured.attempt_cost() * LANES;
+            let colouring = self.system.colouring();
+            vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+                sweeps.apply(rule, model, colouring, planes, conditions.read(singles(simd)), noise)
+            }))
+        }
+    }
+
+    fn skewed(&mut self, skew: f32, count: usize, meter: &mut Meter) -> Result<()> {
+        let (graph, signs) = (graph(&self.system, self.layout), &mut self.signs);
+        let planes = Planes::<D>::new(self.values.view_mut());
+        let mut sweeps = Sweeps { count, shuffle: Some((&mut self.site_dice, &graph.slots)), cost: 30, meter };
+        if self.layout != Layout::Lanes {
+            return skewed::run(&mut sweeps, (skew, &mut signs[0]), graph, planes, self.conditions.read(0.0), &mut self.dice);
+        }
+        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+            let mut sign = singles(simd).read(signs);
+            let result = skewed::run(&mut sweeps, (skew, &mut sign), graph, planes, self.conditions.read(singles(simd)), noise);
+            sign.write(signs);
+            result
+        }))
+    }
+
+    /// One step of a cluster update in each chain, by the queue. Returns the sites of Wolff's clusters.
+    fn grow<const WIDTH: usize>(&mut self, update: Update, meter: &mut Meter) -> Result<usize> {
+        let mut size = 0;
+        for lane in 0..self.chains {
+            let mut grower = Grower {
+                spins: self.spins,
+                chain: Planes::<D>::new(self.values.view_mut()).lane::<WIDTH>(lane),
+                graph: graph(&self.system, self.layout),
+                coupling: self.conditions.coupling[lane] * self.conditions.beta[lane],
+                field: self.conditions.field[lane] * self.conditions.beta[lane],
+                dice: &mut self.dice,
+                workspace: &mut self.workspace,
+            };
+            match update {
+                Update::Wolff => size += grower.wolff(meter)?,
+                _ => grower.swendsen_wang(meter)?,
+            }
+        }
+        Ok(size)
+    }
+
+    fn cluster_step(&mut self, update: Update, meter: &mut Meter) -> Result<()> {
+        let sites = self.system.sites();
+        if self.layout != Layout::Lanes {
+            self.grow::<1>(update, meter)?;
+        } else if update != Update::Wolff {
+            self.grow::<LANES>(update, meter)?;
+        } else if self.forecast.favours_flood(sites) {
+            let (planes, seeds) = (Planes::new(self.values.view_mut()), (self.chains, &mut self.dice));
+            let (size, passes) = vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+                reflect_clusters((self.spins, &self.system), planes, self.conditions.read(singles(simd)), seeds, noise, meter)
+            }))?;
+            self.forecast.learn(sites, self.chains, size, Some(passes));
+        } else {
+            let size = self.grow::<LANES>(update, meter)?;
+            self.forecast.learn(sites, self.chains, size, None);
+        }
+        Ok(())
+    }
+
+    /// Every spin as it is stored, still in the block's layout.
+    fn encoded(&mut self) -> Aligned {
+        let mut encoded = self.values.clone();
+        let mut planes = Planes::<D>::new(encoded.view_mut());
+        vectorised!(simd => for vector in 0..planes.0[0].len() / LANES {
+            planes.set(vector, self.spins.encode(planes.get(singles(simd), vector)));
+        });
+        encoded
+    }
+}
+
+impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
+    fn set_temperatures(&mut self, temperatures: &[f64]) {
+        let stiffness = self.system.stiffness() / self.system.energy_unit();
+        for lane in 0..LANES {
+            let temperature = temperatures[lane.min(self.chains - 1)];
+            let in_unit = (temperature / self.system.energy_unit()).min(1e30);
+            self.conditions.temperature[lane] = in_unit as f32;
+            self.conditions.beta[lane] = beta(&self.system, temperature);
+            // About half of the proposals are accepted at this width. At T = 0 any finite one serves.
+            let width = if in_unit > 0.0 { 1.8 * (in_unit / stiffness).sqrt() } else { 0.1 };
+            self.conditions.width[lane] = width.min(2.0) as f32;
+        }
+    }
+
+    fn load(&mut self, configurations: &[Option<&[u8]>]) {
+        let (spins, width) = (self.spins, self.layout.width());
+        let (slots, mut planes) = (&graph(&self.system, self.layout).slots, Planes::<D>::new(self.values.view_mut()));
+        let vectors = planes.0[0].len() / LANES - 1;
+        if configurations.iter().any(Option::is_none) {
+            vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+                for vector in 0..vectors {
+                    planes.set::<f32x16<_>>(vector, spins.encode(spins.random(noise)));
+                }
+            }));
+        }
+        for (lane, configuration) in configurations.iter().enumerate() {
+            let values: &[M::Value] = configuration.map_or(&[], bytemuck::cast_slice);
+            for (site, &slot) in values.chunks_exact(M::VALUES).zip(slots) {
+                for (plane, &value) in planes.0.iter_mut().zip(site) {
+                    plane[slot as usize * width + lane] = value.into();
+                }
+            }
+        }
+        vectorised!(simd => for vector in 0..vectors {
+            planes.set(vector, spins.decode(planes.get(singles(simd), vector)));
+        });
+    }
+
+    fn store(&mut self, rows: &mut [&mut [u8]], randomise: bool) {
+        let mut encoded = self.encoded();
+        let (planes, width) = (Planes::<D>::new(encoded.view_mut()), self.layout.width());
+        for (lane, row) in rows.iter_mut().enumerate().filter(|(_, row)| !row.is_empty()) {
+            let values: &mut [M::Value] = bytemuck::cast_slice_mut(row);
+            for (site, &slot) in values.chunks_exact_mut(M::VALUES).zip(&graph(&self.system, self.layout).slots) {
+                for (value, plane) in site.iter_mut().zip(&planes.0) {
+                    *value = Value::from_float(plane[slot as usize * width + lane]);
+                }
+            }
+            if randomise {
+                self.spins.randomise(values, &mut self.dice);
+            }
+        }
+    }
+
+    fn advance(&mut self, update: Update, steps: usize, meter: &mut Meter) -> Result<()> {
+        // The constant guards keep kernels that fit no model from being compiled.
+        match update {
+            Update::Metropolis => self.sweep(Metropolis::new(true), steps, false, meter),
+            Update::RandomMetropolis => self.sweep(Metropolis::new(false), steps, true, meter),
+            Update::HeatBath => self.sweep(HeatBath, steps, false, meter),
+            Update::SuwaTodo if const { M::DISCRETE } => self.sweep(SuwaTodo, steps, false, meter),
+            Update::Overrelaxation if const { !M::DISCRETE } => self.sweep(Overrelaxation, steps, false, meter),
+            Update::Skewed(skew) if const { D == 1 } => self.skewed(skew as f32, steps, meter),
+            Update::Wolff | Update::SwendsenWang => (0..steps).try_for_each(|_| self.cluster_step(update, meter)),
+            _ => update.check(&self.system),
+        }
+    }
+
+    fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64> {
+        let (planes, slots) = (Planes::new(self.values.view_mut()), &graph(&self.system, self.layout).slots);
+        across_chains!(self.layout, like => sums::over_pairs(self.spins, (&planes, slots, like), pairs, weights, current))
+    }
+
+    fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
+        let (planes, slots) = (Planes::new(self.values.view_mut()), &graph(&self.system, self.layout).slots);
+        across_chains!(self.layout, like => sums::over_sites(self.spins, (&planes, slots, like), sites))
+    }
+
+    fn vortices(&mut self, plaquettes: &[[u32; 4]]) -> Vec<f64> {
+        let mut encoded = self.encoded();
+        let (angles, slots) = (Planes::<D>::new(encoded.view_mut()), &graph(&self.system, self.layout).slots);
+        let turn = if M::DISCRETE { self.spins.states() as f32 } else { std::f32::consts::TAU };
+        across_chains!(self.layout, like => sums::over_plaquettes((&angles, slots, like), turn, plaquettes))
+    }
+}

@@ -1,0 +1,211 @@
+//! Random streams: one SFC64 generator (Doty-Humphrey; also in NumPy) in each 64-bit lane.
+
+use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x8};
+
+use super::math::ln;
+use super::real::Real;
+use super::{LANES, vectorised};
+
+/// Names a random stream. Streams for parts of a run come from [`Seed::child`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Seed(pub u64);
+
+impl Seed {
+    /// An unrelated seed for each index. Hashing, unlike `seed + index`, keeps runs apart.
+    pub fn child(self, index: u64) -> Self {
+        Self(scramble(scramble(self.0) ^ index))
+    }
+}
+
+/// The SplitMix64 hash.
+fn scramble(value: u64) -> u64 {
+    let mut z = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// Eight generators at rest in memory.
+pub struct Stream([[u64; 8]; 4]);
+
+/// Generators at work in registers.
+pub struct Generator<V>([V; 4]);
+
+impl Stream {
+    pub fn new(seed: Seed) -> Self {
+        Self(std::array::from_fn(|word| {
+            std::array::from_fn(|lane| seed.child((8 * word + lane) as u64).0)
+        }))
+    }
+
+    /// Lends as many generators as `V` has lanes to a kernel.
+    #[inline(always)]
+    pub fn lend<S: Simd, V: SimdInt<S, Element = u64>, T>(
+        &mut self,
+        simd: S,
+        kernel: impl FnOnce(&mut Generator<V>) -> T,
+    ) -> T {
+        let mut generator =
+            Generator(super::each(#[inline(always)] |word| V::from_slice(simd, &self.0[word][..V::LEN])));
+        let result = kernel(&mut generator);
+        for word in 0..4 {
+            generator.0[word].store_slice(&mut self.0[word][..V::LEN]);
+        }
+        result
+    }
+}
+
+impl<V> Generator<V> {
+    #[inline(always)]
+    pub fn bits<S: Simd>(&mut self) -> V
+    where
+        V: SimdInt<S, Element = u64>,
+    {
+        let [a, b, c, counter] = self.0;
+        let output = a + b + counter;
+        self.0 = [b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + output, counter + 1];
+        output
+    }
+}
+
+/// The generators that feed a vector of reals.
+pub type Wide<S> = Generator<u64x8<S>>;
+
+/// Independent random numbers in every lane of `R`.
+pub trait Noise<R> {
+    /// Uniform on the open interval (0, 1), and symmetric about a half.
+    fn uniform(&mut self) -> R;
+    /// Distributed as `-ln(uniform)`. An energy `E` stays below `T` times it with chance `e^(-E/T)`.
+    fn exponential(&mut self) -> R;
+}
+
+impl<S: Simd> Noise<f32x16<S>> for Wide<S> {
+    #[inline(always)]
+    fn uniform(&mut self) -> f32x16<S> {
+        let bits: u32x16<S> = self.bits().bitcast();
+        f32x16::from_bits((bits >> 9) | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)
+    }
+
+    #[inline(always)]
+    fn exponential(&mut self) -> f32x16<S> {
+        // 31 bits, not 23, so that chances down to 2⁻³¹ are resolved.
+        let bits: u32x16<S> = self.bits().bitcast();
+        let whole: f32x16<S> = (bits >> 1).bitcast::<i32x16<S>>().to_float();
+        -ln((whole + 0.5) * (1.0 / (1u64 << 31) as f32))
+    }
+}
+
+impl<S: Simd> Noise<f64x8<S>> for Wide<S> {
+    #[inline(always)]
+    fn uniform(&mut self) -> f64x8<S> {
+        f64x8::from_bits((self.bits() >> 12) | 1f64.to_bits()) - (1.0 - f64::EPSILON / 2.0)
+    }
+
+    #[inline(always)]
+    fn exponential(&mut self) -> f64x8<S> {
+        -ln::<f64x8<S>>(self.uniform())
+    }
+}
+
+/// Two independent standard normal numbers in every lane, by the Box–Muller transform.
+#[inline(always)]
+pub fn normal_pair<R: Real>(noise: &mut impl Noise<R>) -> [R; 2] {
+    let energy = noise.exponential();
+    let radius = (energy + energy).root();
+    let [cos, sin] = super::math::cos_sin(noise.uniform());
+    [radius * cos, radius * sin]
+}
+
+/// Single random numbers, served from buffers that vector code refills.
+pub struct Dice {
+    stream: Stream,
+    words: [u64; 64],
+    words_left: usize,
+    exponentials: Vec<f32>,
+    exponentials_left: usize,
+}
+
+impl Dice {
+    pub fn new(seed: Seed) -> Self {
+        Self { stream: Stream::new(seed), words: [0; 64], words_left: 0, exponentials: vec![], exponentials_left: 0 }
+    }
+
+    #[inline(always)]
+    fn word(&mut self) -> u64 {
+        if self.words_left == 0 {
+            self.refill_words();
+        }
+        self.words_left -= 1;
+        self.words[self.words_left % 64]
+    }
+
+    /// A whole number below `bound`.
+    #[inline(always)]
+    pub fn below(&mut self, bound: usize) -> usize {
+        ((u128::from(self.word()) * bound as u128) >> 64) as usize
+    }
+
+    /// `count` numbers as from [`Noise::exponential`].
+    #[inline(always)]
+    pub fn exponentials(&mut self, count: usize) -> &[f32] {
+        if self.exponentials_left < count {
+            self.refill_exponentials(count);
+        }
+        self.exponentials_left -= count;
+        &self.exponentials[self.exponentials_left..][..count]
+    }
+
+    #[cold]
+    fn refill_words(&mut self) {
+        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
+            for chunk in self.words.chunks_exact_mut(8) {
+                generator.bits().store_slice(chunk);
+            }
+        }));
+        self.words_left = self.words.len();
+    }
+
+    #[cold]
+    fn refill_exponentials(&mut self, at_least: usize) {
+        self.exponentials.resize(at_least.next_multiple_of(512), 0.0);
+        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
+            for chunk in self.exponentials.chunks_exact_mut(LANES) {
+                Noise::<f32x16<_>>::exponential(generator).store_slice(chunk);
+            }
+        }));
+        self.exponentials_left = self.exponentials.len();
+    }
+}
+
+impl Noise<f32> for Dice {
+    #[inline(always)]
+    fn uniform(&mut self) -> f32 {
+        ((self.word() >> 41) as i32 as f32 + 0.5) * f32::EPSILON
+    }
+
+    #[inline(always)]
+    fn exponential(&mut self) -> f32 {
+        self.exponentials(1)[0]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_generator_matches_numpy() {
+        let mut stream = Stream([[1; 8], [2; 8], [3; 8], [4; 8]]);
+        let thousandth = vectorised!(simd => stream.lend(simd, |generator: &mut Wide<_>| {
+            (0..1000).map(|_| generator.bits()[7]).last()
+        }));
+        assert_eq!(thousandth, Some(17_788_714_317_683_762_265));
+    }
+
+    #[test]
+    fn neighbouring_seeds_share_no_children() {
+        let children: std::collections::HashSet<u64> =
+            (0..100).flat_map(|seed| (0..100).map(move |index| Seed(seed).child(index).0)).collect();
+        assert_eq!(children.len(), 100 * 100);
+    }
+}

@@ -1,0 +1,10 @@
+//! What can be measured on a configuration.
+
+mod probe;
+pub(crate) mod sums;
+mod vorticity;
+mod walls;
+
+pub use probe::{Probe, Twist};
+pub use vorticity::vorticity;
+pub use walls::winding_wall;

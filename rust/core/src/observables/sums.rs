@@ -1,0 +1,62 @@
+//! Sums over the sites, bonds or plaquettes of real-valued chains, in every lane.
+
+use super::vorticity::winding;
+use crate::blocks::planes::Planes;
+use crate::lanes::each;
+use crate::lanes::real::Float;
+use crate::models::Spins;
+
+/// The spins, the slot of each site, and a value that lends its instruction set.
+type View<'a, R, const D: usize> = (&'a Planes<'a, D>, &'a Vec<u32>, R);
+
+#[inline(always)]
+fn at<R: Float, const D: usize>((planes, slots, like): View<R, D>, site: u32) -> [R; D] {
+    planes.get(like, slots[site as usize] as usize)
+}
+
+/// Sums in double precision. Two running sums keep the additions from waiting on each other.
+#[inline(always)]
+fn total<R: Float>(like: R, count: usize, term: impl Fn(usize) -> (R, f64)) -> Vec<f64> {
+    let mut sums = [like.empty_sum(); 2];
+    for index in 0..count {
+        let (value, weight) = term(index);
+        value.add_to(weight, &mut sums[0]);
+        sums = [sums[1], sums[0]];
+    }
+    R::lane_sums(sums[0]).iter().zip(R::lane_sums(sums[1])).map(|(a, b)| a + b).collect()
+}
+
+#[inline(always)]
+pub fn over_pairs<R: Float, M: Spins<D>, const D: usize>(
+    spins: M,
+    view: View<R, D>,
+    pairs: &[[u32; 2]],
+    weights: Option<&[f64]>,
+    current: bool,
+) -> Vec<f64> {
+    total(view.2, pairs.len(), #[inline(always)] |index| {
+        let (a, b) = (at(view, pairs[index][0]), at(view, pairs[index][1]));
+        let value = if current && M::COMPONENTS == 2 { a[0] * b[1 % D] - a[1 % D] * b[0] } else { spins.pair(a, b) };
+        (value, weights.map_or(1.0, |weights| weights[index]))
+    })
+}
+
+#[inline(always)]
+pub fn over_sites<R: Float, M: Spins<D>, const D: usize>(spins: M, view: View<R, D>, sites: &[u32]) -> Vec<Vec<f64>> {
+    let mut components = Vec::with_capacity(spins.moments());
+    for component in 0..spins.moments() {
+        let mut sums = total(view.2, sites.len(), #[inline(always)] |index| (spins.moment(at(view, sites[index]), component), 1.0));
+        sums.iter_mut().for_each(|sum| *sum *= spins.moment_scale());
+        components.push(sums);
+    }
+    components
+}
+
+/// The first plane of `angles` is in a unit in which a full turn is `turn`.
+#[inline(always)]
+pub fn over_plaquettes<R: Float, const D: usize>(angles: View<R, D>, turn: f32, plaquettes: &[[u32; 4]]) -> Vec<f64> {
+    total(angles.2, plaquettes.len(), #[inline(always)] |index| {
+        let corners = each(#[inline(always)] |corner| at(angles, plaquettes[index][corner])[0]);
+        (winding(corners, turn).magnitude(), 1.0)
+    })
+}

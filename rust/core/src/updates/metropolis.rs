@@ -1,0 +1,44 @@
+//! The update of Metropolis et al. (1953).
+
+use super::BOLDNESS;
+use super::sweep::{Candidates, Conditions, Rule, TIE};
+use crate::lanes::each;
+use crate::lanes::random::Noise;
+use crate::lanes::real::Float;
+use crate::models::{Spins, Surroundings};
+
+#[derive(Clone, Copy)]
+pub struct Metropolis {
+    /// Taking this from an exponential number scales every chance of acceptance by `e^-handicap`.
+    handicap: f32,
+}
+
+impl Metropolis {
+    pub fn new(ordered: bool) -> Self {
+        Self { handicap: if ordered { -BOLDNESS.ln() as f32 } else { 0.0 } }
+    }
+}
+
+impl Rule for Metropolis {
+    #[inline(always)]
+    fn apply<R: Float, M: Spins<D>, const D: usize>(
+        self,
+        spins: M,
+        spin: [R; D],
+        around: &impl Surroundings<R, D>,
+        conditions: &Conditions<R>,
+        _: &mut Candidates<R, D>,
+        noise: &mut impl Noise<R>,
+    ) -> [R; D] {
+        let proposal = spins.propose(spin, conditions.width, noise);
+        let change = spins.energy_change(around, spin, proposal);
+        let accepted = if M::DISCRETE {
+            let allowance = noise.exponential() - self.handicap;
+            change.at_most((allowance * conditions.temperature).larger(change.splat(TIE)))
+                & change.splat(0.0).at_most(allowance)
+        } else {
+            change.at_most(noise.exponential() * conditions.temperature)
+        };
+        each(#[inline(always)] |c| R::choose(accepted, proposal[c], spin[c]))
+    }
+}

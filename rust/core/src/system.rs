@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use crate::Result;
 use crate::error::require;
 use crate::lattice::colouring::Colouring;
+use crate::lattice::stripes::Stripes;
 use crate::lattice::{Graph, Lattice};
 use crate::models::Model;
 use crate::updates::flood::Floodways;
@@ -24,6 +25,7 @@ pub struct System {
     degrees: OnceLock<Vec<usize>>,
     graph: OnceLock<Graph>,
     colouring: OnceLock<Colouring>,
+    stripes: OnceLock<Stripes>,
     floodways: OnceLock<Floodways>,
 }
 
@@ -56,6 +58,7 @@ impl System {
             degrees: OnceLock::new(),
             graph: OnceLock::new(),
             colouring: OnceLock::new(),
+            stripes: OnceLock::new(),
             floodways: OnceLock::new(),
         }))
     }
@@ -90,6 +93,11 @@ impl System {
         if largest > 0.0 { largest } else { 1.0 }
     }
 
+    /// 1/T in the energy unit. It stays finite, and so does its square, at T = 0.
+    pub(crate) fn beta(&self, temperature: f64) -> f32 {
+        (self.energy_unit() / temperature).min(1e12) as f32
+    }
+
     /// The mean over sites of `Σ |J|`: how firmly aligned neighbours hold a spin.
     pub(crate) fn stiffness(&self) -> f64 {
         2.0 * self.total_strength / self.sites() as f64
@@ -102,8 +110,7 @@ impl System {
     /// Every number of neighbours that some site has, in rising order.
     pub(crate) fn degrees(&self) -> &[usize] {
         self.degrees.get_or_init(|| {
-            let mut counts = vec![0u32; self.sites()];
-            self.lattice.edges().as_flattened().iter().for_each(|&site| counts[site as usize] += 1);
+            let mut counts = self.lattice.degrees();
             counts.dedup();
             counts.sort_unstable();
             counts.dedup();
@@ -121,6 +128,10 @@ impl System {
 
     pub(crate) fn colouring(&self) -> &Colouring {
         self.colouring.get_or_init(|| Colouring::new(&self.lattice, self.single_weights().as_deref()))
+    }
+
+    pub(crate) fn stripes(&self) -> &Stripes {
+        self.stripes.get_or_init(|| Stripes::new(&self.lattice, self.single_weights().as_deref()))
     }
 
     pub(crate) fn floodways(&self) -> &Floodways {
@@ -141,7 +152,7 @@ impl System {
                 pending.push(root);
             }
             while let Some(site) = pending.pop() {
-                self.graph().visit(site, |other, weight| {
+                self.graph().links().visit(site, |other, weight| {
                     let bond = self.coupling * f64::from(weight.unwrap_or(1.0));
                     let wanted = if bond < 0.0 { -signs[site] } else { signs[site] };
                     if bond != 0.0 && signs[other] == 0 {

@@ -2,6 +2,7 @@
 
 mod packed;
 pub(crate) mod planes;
+mod striped;
 mod unpacked;
 
 use std::sync::Arc;
@@ -27,7 +28,9 @@ pub(crate) trait Block: Send {
     /// The sum of the spins at these sites, component by component.
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>>;
     /// The number of vortices and antivortices on these plaquettes.
-    fn vortices(&mut self, plaquettes: &[[u32; 4]]) -> Vec<f64>;
+    fn vortices(&mut self, _plaquettes: &[[u32; 4]]) -> Vec<f64> {
+        unreachable!("a probe with plaquettes is refused for spins that are not planar")
+    }
 }
 
 /// How a block stores its chains. It depends on the work alone, never on the machine.
@@ -35,6 +38,8 @@ pub(crate) trait Block: Send {
 pub enum Layout {
     /// 256 Ising chains, one bit each.
     Packed,
+    /// One Ising chain, one bit for each site, sorted so that 256 sites move at once.
+    Striped,
     /// 16 chains side by side.
     Lanes,
     /// One chain, sorted by colour so that 16 sites move at once.
@@ -47,23 +52,26 @@ impl Layout {
     /// The quickest layout for so many chains under these updates; with no updates, for measuring.
     pub fn choose(system: &System, chains: usize, updates: &[Update]) -> Self {
         let has = |test: fn(Update) -> bool| updates.iter().any(|&update| test(update));
-        let (local, sequential) = (has(|update| !update.is_cluster()), has(Update::is_sequential));
+        let ordered = has(|update| !update.is_cluster() && !update.is_sequential());
+        let (sequential, wolff) = (has(Update::is_sequential), has(|update| update == Update::Wolff));
         let side = system.sites().isqrt();
-        let (packed_from, lanes_from) = if has(|update| update == Update::SwendsenWang) && !local {
-            (usize::MAX, usize::MAX)
-        } else if updates.is_empty() || sequential {
-            (8, 3)
-        } else if local {
+        // The fewest chains for which lanes across chains pay, as bits and as real numbers.
+        let (bits, reals) = match (updates.is_empty() || sequential, ordered, wolff) {
+            (true, ..) => (4, 3),
             // On a large lattice one chain fills the vectors as well, and stays in the cache.
-            (if side > 128 { 64 } else { 20 }, if side > 128 { usize::MAX } else { 6 })
-        } else {
-            (24.max(side), if side > 48 { usize::MAX } else { 14 })
+            (_, true, _) => (if wolff { side.clamp(8, BIT_LANES) } else { 8 }, if side > 128 { usize::MAX } else { 6 }),
+            (.., true) => (side.max(24), if side > 48 { usize::MAX } else { 12 }),
+            _ => (usize::MAX, usize::MAX),
         };
-        if chains >= packed_from && !has(|update| matches!(update, Update::Skewed(_))) && packable(system) {
+        let packable = packable(system) && !has(|update| matches!(update, Update::Skewed(_)));
+        let stripes_lose = || chains.min(BIT_LANES) * system.stripes().cost > Self::Packed.sweep_cost(system);
+        if packable && chains >= bits && (wolff || sequential || !ordered || chains >= BIT_LANES || stripes_lose()) {
             Self::Packed
-        } else if chains >= lanes_from && (local || system.model() != Model::Ising || updates.is_empty()) {
+        } else if packable && ordered && !sequential {
+            Self::Striped
+        } else if chains >= reals && (sequential || !packable) {
             Self::Lanes
-        } else if has(|update| !update.is_cluster() && !update.is_sequential()) {
+        } else if ordered {
             Self::Coloured
         } else {
             Self::Single
@@ -75,23 +83,25 @@ impl Layout {
         match self {
             Self::Packed => BIT_LANES,
             Self::Lanes => LANES,
-            Self::Coloured | Self::Single => 1,
+            Self::Striped | Self::Coloured | Self::Single => 1,
         }
     }
 
-    /// Nanoseconds, roughly, for one Metropolis attempt in all the chains of a block.
-    pub(crate) fn attempt_cost(self) -> usize {
+    /// Nanoseconds, roughly, for one Metropolis sweep of a block.
+    pub(crate) fn sweep_cost(self, system: &System) -> usize {
         match self {
-            Self::Packed => 24,
-            Self::Lanes => 16,
-            Self::Coloured => 2,
-            Self::Single => 8,
+            Self::Packed => system.sites() * packed::ATTEMPT_COST,
+            Self::Striped => system.stripes().cost,
+            Self::Lanes => system.sites() * unpacked::ATTEMPT_COST,
+            Self::Coloured => system.sites() * unpacked::ATTEMPT_COST * 2 / LANES,
+            Self::Single => system.sites() * unpacked::ATTEMPT_COST / 2,
         }
     }
 
     pub(crate) fn block(self, system: &Arc<System>, chains: usize, seed: Seed) -> Box<dyn Block> {
         match self {
-            Self::Packed => Box::new(packed::Packed::new(system, chains, seed)),
+            Self::Packed => Box::new(packed::Packed::new(system, seed)),
+            Self::Striped => Box::new(striped::Striped::new(system, seed)),
             _ => with_spins!(system.model(), spins => Box::new(unpacked::Unpacked::new(spins, system, self, chains, seed))),
         }
     }
@@ -101,9 +111,4 @@ fn packable(system: &System) -> bool {
     system.model() == Model::Ising
         && system.equal_strengths
         && system.degrees().last().is_none_or(|&most| most <= MOST_NEIGHBOURS)
-}
-
-/// 1/T in the system's energy unit. It stays finite, and so does its square, at T = 0.
-fn beta(system: &System, temperature: f64) -> f32 {
-    (system.energy_unit() / temperature).min(1e12) as f32
 }

@@ -4,28 +4,28 @@ use std::sync::Arc;
 
 use fearless_simd::SimdBase;
 
-use super::{Block, Layout, beta};
+use super::Block;
 use crate::lanes::bits::{BIT_LANES, Bits, Word, count_lanes, filled};
 use crate::lanes::random::{Dice, Generator, Stream};
 use crate::lanes::{Seed, vectorised};
 use crate::models::{Ising, Spins};
 use crate::run::driver::Meter;
-use crate::updates::bitwise::{BondTable, FlipTable};
-use crate::updates::cluster::{Chain, Grower, Workspace};
+use crate::updates::bitwise::{BondTable, FlipTables};
+use crate::updates::cluster::{Chain, Grower, Strengths, Workspace};
 use crate::updates::flood::Forecast;
 use crate::updates::sweep::Sweeps;
 use crate::{Result, System, Update};
 
 /// Sites that are transposed at a time, between a row for each site and a row for each chain.
 const TILE: usize = 256;
+/// Nanoseconds, roughly, for an attempt at one site of all chains.
+pub const ATTEMPT_COST: usize = 28;
 
 pub struct Packed {
     system: Arc<System>,
     spins: Vec<Word>,
-    temperatures: Vec<f64>,
-    /// The lanes at each distinct temperature, and the tables that follow from them.
-    groups: Vec<(Word, f64)>,
-    flip_tables: Vec<FlipTable>,
+    strengths: Vec<Strengths>,
+    flip_tables: FlipTables,
     bond_table: Option<BondTable>,
     stream: Stream,
     dice: Dice,
@@ -36,6 +36,8 @@ pub struct Packed {
 struct Lane<'a>(&'a mut [Word], usize);
 
 impl Chain<1> for Lane<'_> {
+    const STRIDED: bool = true;
+
     #[inline(always)]
     fn spin(&self, slot: usize) -> [f32; 1] {
         [[1.0, -1.0][usize::from(self.0[slot].get(self.1))]]
@@ -48,13 +50,12 @@ impl Chain<1> for Lane<'_> {
 }
 
 impl Packed {
-    pub fn new(system: &Arc<System>, chains: usize, seed: Seed) -> Self {
+    pub fn new(system: &Arc<System>, seed: Seed) -> Self {
         Self {
             system: Arc::clone(system),
             spins: vec![Word::default(); system.sites()],
-            temperatures: vec![1.0; chains],
-            groups: vec![],
-            flip_tables: vec![],
+            strengths: vec![],
+            flip_tables: FlipTables::default(),
             bond_table: None,
             stream: Stream::new(seed.child(0)),
             dice: Dice::new(seed.child(1)),
@@ -64,21 +65,18 @@ impl Packed {
     }
 
     fn sweep(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
-        let known = self.flip_tables.iter().position(|table| table.update == update).unwrap_or_else(|| {
-            self.flip_tables.push(FlipTable::new(update, &self.system, &self.groups));
-            self.flip_tables.len() - 1
-        });
+        let table = self.flip_tables.get(update, &self.system);
         let shuffle = (update == Update::RandomMetropolis).then_some((&mut self.dice, &self.system.graph().slots[..]));
-        let mut sweeps = Sweeps { count, shuffle, cost: Layout::Packed.attempt_cost(), meter };
+        let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
         vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
-            self.flip_tables[known].sweep(simd, &self.system, &mut self.spins, &mut sweeps, generator)
+            table.sweep(simd, self.system.graph().links(), &mut self.spins, &mut sweeps, generator)
         }))
     }
 
     fn cluster_step(&mut self, update: Update, meter: &mut Meter) -> Result<()> {
-        let (system, chains) = (&*self.system, self.temperatures.len());
+        let (system, chains) = (&*self.system, self.strengths.len());
         if update == Update::Wolff && self.forecast.favours_flood(system.sites()) {
-            let table = self.bond_table.get_or_insert_with(|| BondTable::new(system, &self.groups));
+            let table = self.bond_table.get_or_insert_with(|| BondTable::new(system, &self.flip_tables.temperatures));
             let (size, passes) = vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
                 table.flip_clusters(simd, system, &mut self.spins, (chains, &mut self.dice), generator, meter)
             }))?;
@@ -86,21 +84,9 @@ impl Packed {
             return Ok(());
         }
         let mut size = 0;
-        for (lane, &temperature) in self.temperatures.iter().enumerate() {
-            let scaled = |energy: f64| (energy / system.energy_unit()) as f32 * beta(system, temperature);
-            let mut grower = Grower {
-                spins: Ising,
-                chain: Lane(&mut self.spins, lane),
-                graph: system.graph(),
-                coupling: scaled(system.coupling),
-                field: scaled(system.field),
-                dice: &mut self.dice,
-                workspace: &mut self.workspace,
-            };
-            match update {
-                Update::Wolff => size += grower.wolff(meter)?,
-                _ => grower.swendsen_wang(meter)?,
-            }
+        for (lane, &strengths) in self.strengths.iter().enumerate() {
+            let (chain, dice, workspace) = (Lane(&mut self.spins, lane), &mut self.dice, &mut self.workspace);
+            size += Grower { spins: Ising, chain, graph: system.graph(), strengths, dice, workspace }.advance(update, 1, meter)?;
         }
         if update == Update::Wolff {
             self.forecast.learn(system.sites(), chains, size, None);
@@ -109,23 +95,25 @@ impl Packed {
     }
 }
 
-/// From how many of `terms` signs are minus, to their sum times `size`.
-fn signed_sums(minus: [u32; BIT_LANES], terms: usize, size: f64) -> Vec<f64> {
-    minus.iter().map(|&minus| size * (terms as f64 - 2.0 * f64::from(minus as i32))).collect()
+/// From how many of `terms` signs are minus, to their sum.
+fn signed_sums(minus: [u32; BIT_LANES], terms: usize) -> Vec<f64> {
+    minus.iter().map(|&minus| terms as f64 - 2.0 * f64::from(minus as i32)).collect()
 }
 
 impl Block for Packed {
     fn set_temperatures(&mut self, temperatures: &[f64]) {
-        self.temperatures.copy_from_slice(temperatures);
-        self.groups.clear();
+        let (mut groups, mut strengths) = (Vec::<(Word, f64)>::new(), vec![]);
+        self.strengths.clear();
         for (lane, &temperature) in temperatures.iter().enumerate() {
-            let group = self.groups.iter().rposition(|group| group.1 == temperature).unwrap_or_else(|| {
-                self.groups.push((Word::default(), temperature));
-                self.groups.len() - 1
+            let group = groups.iter().rposition(|group| group.1 == temperature).unwrap_or_else(|| {
+                groups.push((Word::default(), temperature));
+                strengths.push(Strengths::new::<Ising, 1>(&self.system, temperature));
+                groups.len() - 1
             });
-            self.groups[group].0.set(lane, true);
+            groups[group].0.set(lane, true);
+            self.strengths.push(strengths[group]);
         }
-        self.flip_tables.clear();
+        self.flip_tables = FlipTables::new(groups);
         self.bond_table = None;
     }
 
@@ -179,7 +167,6 @@ impl Block for Packed {
         if update.is_cluster() {
             (0..steps).try_for_each(|_| self.cluster_step(update, meter))
         } else {
-            // With two states, Suwa–Todo is Metropolis.
             self.sweep(update, steps, meter)
         }
     }
@@ -190,17 +177,13 @@ impl Block for Packed {
             let negative = filled(simd, weights.is_some_and(|weights| weights[pair] < 0.0));
             self.spins[a as usize].load(simd) ^ self.spins[b as usize].load(simd) ^ negative
         }));
-        signed_sums(unlike, pairs.len(), weights.and_then(<[f64]>::first).map_or(1.0, |weight| weight.abs()))
+        signed_sums(unlike, pairs.len())
     }
 
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
         let down = vectorised!(simd => count_lanes(simd, sites.len(), #[inline(always)] |index| {
             self.spins[sites[index] as usize].load(simd)
         }));
-        vec![signed_sums(down, sites.len(), 1.0)]
-    }
-
-    fn vortices(&mut self, _: &[[u32; 4]]) -> Vec<f64> {
-        unreachable!("a probe with plaquettes is refused for spins that are not planar")
+        vec![signed_sums(down, sites.len())]
     }
 }

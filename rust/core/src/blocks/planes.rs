@@ -41,6 +41,8 @@ impl<'a, const D: usize> Planes<'a, D> {
 pub struct Lane<'a, const D: usize, const WIDTH: usize>(Planes<'a, D>);
 
 impl<const D: usize, const WIDTH: usize> Chain<D> for Lane<'_, D, WIDTH> {
+    const STRIDED: bool = WIDTH > 1;
+
     #[inline(always)]
     fn spin(&self, slot: usize) -> [f32; D] {
         self.0.get(0.0, slot * WIDTH)

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use fearless_simd::f32x16;
-
 use super::planes::Planes;
-use super::{Block, Layout, beta};
-use crate::lanes::random::{Dice, Stream, Wide};
+use super::{Block, Layout};
+use crate::lanes::random::{Dice, Lanewise};
 use crate::lanes::real::{Float, singles};
 use crate::lanes::{Aligned, LANES, Seed, each, vectorised};
 use crate::lattice::Graph;
 use crate::models::{Spins, Value};
 use crate::observables::sums;
 use crate::run::driver::Meter;
-use crate::updates::cluster::{Grower, Workspace};
+use crate::updates::cluster::{Grower, Strengths, Workspace};
 use crate::updates::flood::{Forecast, reflect_clusters};
 use crate::updates::heat_bath::HeatBath;
 use crate::updates::metropolis::Metropolis;
@@ -22,6 +20,9 @@ use crate::updates::suwa_todo::SuwaTodo;
 use crate::updates::sweep::{Conditions, Rule, Sweeps};
 use crate::updates::skewed;
 use crate::{Result, System, Update};
+
+/// Nanoseconds, roughly, for an attempt at one vector of spins.
+pub const ATTEMPT_COST: usize = 20;
 
 pub struct Unpacked<M, const D: usize> {
     spins: M,
@@ -34,7 +35,7 @@ pub struct Unpacked<M, const D: usize> {
     conditions: Conditions<[f32; LANES]>,
     /// The sign that skewed detailed balance gives each chain.
     signs: [f32; LANES],
-    stream: Stream,
+    strengths: [Strengths; LANES],
     dice: Dice,
     site_dice: Dice,
     workspace: Workspace,
@@ -78,7 +79,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         let mut dice = Dice::new(seed.child(1));
         let in_unit = |energy: f64| [(energy / system.energy_unit()) as f32; LANES];
         let ones = [1.0; LANES];
-        let length = (graph(system, layout).neighbours.rows() * layout.width()).next_multiple_of(LANES);
+        let length = (graph(system, layout).neighbours.len() * layout.width()).next_multiple_of(LANES);
         // Each plane ends in a vector of vacant spins, which stands in for missing neighbours.
         let mut values = Aligned::new::<f32>(D * (length + LANES));
         values.view_mut().fill(M::VACANT);
@@ -97,7 +98,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
                 width: ones,
             },
             signs: each(|_| [1.0, -1.0][dice.below(2)]),
-            stream: Stream::new(seed.child(0)),
+            strengths: [Strengths::default(); LANES],
             dice,
             site_dice: Dice::new(seed.child(2)),
             workspace: Workspace::default(),
@@ -109,76 +110,54 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         let (model, graph) = ((self.spins, &self.states[..]), graph(&self.system, self.layout));
         let planes = Planes::new(self.values.view_mut());
         let shuffle = shuffled.then_some((&mut self.site_dice, &graph.slots[..]));
-        let mut sweeps = Sweeps { count, shuffle, cost: Layout::Lanes.attempt_cost(), meter };
-        let conditions = &self.conditions;
+        let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
+        let (conditions, dice) = (&self.conditions, &mut self.dice);
         if self.layout == Layout::Lanes {
-            vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
-                sweeps.apply(rule, model, graph, planes, conditions.read(singles(simd)), noise)
-            }))
+            vectorised!(simd => sweeps.apply(rule, model, &graph.links(), planes, conditions.read(singles(simd)), dice))
         } else if shuffled {
-            sweeps.cost = Layout::Single.attempt_cost();
-            sweeps.apply(Metropolis::new(false), model, graph, planes, conditions.read(0.0), &mut self.dice)
+            sweeps.cost /= 2;
+            sweeps.apply(Metropolis::new(false), model, &graph.links(), planes, conditions.read(0.0), dice)
         } else {
-            sweeps.cost = Layout::Coloured.attempt_cost() * LANES;
+            sweeps.cost *= 2;
             let colouring = self.system.colouring();
-            vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
-                sweeps.apply(rule, model, colouring, planes, conditions.read(singles(simd)), noise)
-            }))
+            vectorised!(simd => sweeps.apply(rule, model, colouring, planes, conditions.read(singles(simd)), dice))
         }
     }
 
     fn skewed(&mut self, skew: f32, count: usize, meter: &mut Meter) -> Result<()> {
-        let (graph, signs) = (graph(&self.system, self.layout), &mut self.signs);
-        let planes = Planes::<D>::new(self.values.view_mut());
-        let mut sweeps = Sweeps { count, shuffle: Some((&mut self.site_dice, &graph.slots)), cost: 30, meter };
-        if self.layout != Layout::Lanes {
-            return skewed::run(&mut sweeps, (skew, &mut signs[0]), graph, planes, self.conditions.read(0.0), &mut self.dice);
-        }
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
-            let mut sign = singles(simd).read(signs);
-            let result = skewed::run(&mut sweeps, (skew, &mut sign), graph, planes, self.conditions.read(singles(simd)), noise);
-            sign.write(signs);
+        let (links, planes) = (graph(&self.system, self.layout).links(), Planes::<D>::new(self.values.view_mut()));
+        let mut sweeps = Sweeps { count, shuffle: Some((&mut self.site_dice, links.slots)), cost: 3 * ATTEMPT_COST, meter };
+        across_chains!(self.layout, like => {
+            let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise(like, &mut self.dice));
+            let result = skewed::run(&mut sweeps, (skew, &mut sign), &links, planes, self.conditions.read(like), noise);
+            sign.write(&mut self.signs);
             result
-        }))
+        })
     }
 
-    /// One step of a cluster update in each chain, by the queue. Returns the sites of Wolff's clusters.
-    fn grow<const WIDTH: usize>(&mut self, update: Update, meter: &mut Meter) -> Result<usize> {
-        let mut size = 0;
-        for lane in 0..self.chains {
-            let mut grower = Grower {
-                spins: self.spins,
-                chain: Planes::<D>::new(self.values.view_mut()).lane::<WIDTH>(lane),
-                graph: graph(&self.system, self.layout),
-                coupling: self.conditions.coupling[lane] * self.conditions.beta[lane],
-                field: self.conditions.field[lane] * self.conditions.beta[lane],
-                dice: &mut self.dice,
-                workspace: &mut self.workspace,
-            };
-            match update {
-                Update::Wolff => size += grower.wolff(meter)?,
-                _ => grower.swendsen_wang(meter)?,
-            }
+    /// Steps of a cluster update in each chain, by the queue. Returns the sites of the clusters.
+    fn grow<const WIDTH: usize>(&mut self, update: Update, steps: usize, meter: &mut Meter) -> Result<usize> {
+        let (mut size, graph) = (0, graph(&self.system, self.layout));
+        for (lane, &strengths) in self.strengths[..self.chains].iter().enumerate() {
+            let chain = Planes::<D>::new(self.values.view_mut()).lane::<WIDTH>(lane);
+            let (dice, workspace) = (&mut self.dice, &mut self.workspace);
+            size += Grower { spins: self.spins, chain, graph, strengths, dice, workspace }.advance(update, steps, meter)?;
         }
         Ok(size)
     }
 
-    fn cluster_step(&mut self, update: Update, meter: &mut Meter) -> Result<()> {
-        let sites = self.system.sites();
-        if self.layout != Layout::Lanes {
-            self.grow::<1>(update, meter)?;
-        } else if update != Update::Wolff {
-            self.grow::<LANES>(update, meter)?;
-        } else if self.forecast.favours_flood(sites) {
+    /// One Wolff step of chains side by side.
+    fn wolff(&mut self, meter: &mut Meter) -> Result<()> {
+        let (size, passes) = if self.forecast.favours_flood(self.system.sites()) {
             let (planes, seeds) = (Planes::new(self.values.view_mut()), (self.chains, &mut self.dice));
-            let (size, passes) = vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
-                reflect_clusters((self.spins, &self.system), planes, self.conditions.read(singles(simd)), seeds, noise, meter)
-            }))?;
-            self.forecast.learn(sites, self.chains, size, Some(passes));
+            let (size, passes) = vectorised!(simd => {
+                reflect_clusters((self.spins, &self.system), planes, self.conditions.read(singles(simd)), seeds, meter)
+            })?;
+            (size, Some(passes))
         } else {
-            let size = self.grow::<LANES>(update, meter)?;
-            self.forecast.learn(sites, self.chains, size, None);
-        }
+            (self.grow::<LANES>(Update::Wolff, 1, meter)?, None)
+        };
+        self.forecast.learn(self.system.sites(), self.chains, size, passes);
         Ok(())
     }
 
@@ -200,7 +179,8 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
             let temperature = temperatures[lane.min(self.chains - 1)];
             let in_unit = (temperature / self.system.energy_unit()).min(1e30);
             self.conditions.temperature[lane] = in_unit as f32;
-            self.conditions.beta[lane] = beta(&self.system, temperature);
+            self.conditions.beta[lane] = self.system.beta(temperature);
+            self.strengths[lane] = Strengths::new::<M, D>(&self.system, temperature);
             // About half of the proposals are accepted at this width. At T = 0 any finite one serves.
             let width = if in_unit > 0.0 { 1.8 * (in_unit / stiffness).sqrt() } else { 0.1 };
             self.conditions.width[lane] = width.min(2.0) as f32;
@@ -212,11 +192,9 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
         let (slots, mut planes) = (&graph(&self.system, self.layout).slots, Planes::<D>::new(self.values.view_mut()));
         let vectors = planes.0[0].len() / LANES - 1;
         if configurations.iter().any(Option::is_none) {
-            vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
-                for vector in 0..vectors {
-                    planes.set::<f32x16<_>>(vector, spins.encode(spins.random(noise)));
-                }
-            }));
+            vectorised!(simd => for vector in 0..vectors {
+                planes.set(vector, spins.encode(spins.random(&mut Lanewise(singles(simd), &mut self.dice))));
+            });
         }
         for (lane, configuration) in configurations.iter().enumerate() {
             let values: &[M::Value] = configuration.map_or(&[], bytemuck::cast_slice);
@@ -256,7 +234,9 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
             Update::SuwaTodo if const { M::DISCRETE } => self.sweep(SuwaTodo, steps, false, meter),
             Update::Overrelaxation if const { !M::DISCRETE } => self.sweep(Overrelaxation, steps, false, meter),
             Update::Skewed(skew) if const { D == 1 } => self.skewed(skew as f32, steps, meter),
-            Update::Wolff | Update::SwendsenWang => (0..steps).try_for_each(|_| self.cluster_step(update, meter)),
+            Update::Wolff | Update::SwendsenWang if self.layout != Layout::Lanes => self.grow::<1>(update, steps, meter).map(drop),
+            Update::Wolff => (0..steps).try_for_each(|_| self.wolff(meter)),
+            Update::SwendsenWang => self.grow::<LANES>(update, steps, meter).map(drop),
             _ => update.check(&self.system),
         }
     }

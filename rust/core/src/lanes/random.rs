@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x8};
 
 use super::math::ln;
-use super::real::Real;
+use super::real::{Float, Real};
 use super::{LANES, vectorised};
 
 /// Names a random stream. Streams for parts of a run come from [`Seed::child`].
@@ -79,22 +79,6 @@ pub trait Noise<R> {
     fn exponential(&mut self) -> R;
 }
 
-impl<S: Simd> Noise<f32x16<S>> for Wide<S> {
-    #[inline(always)]
-    fn uniform(&mut self) -> f32x16<S> {
-        let bits: u32x16<S> = self.bits().bitcast();
-        f32x16::from_bits((bits >> 9) | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)
-    }
-
-    #[inline(always)]
-    fn exponential(&mut self) -> f32x16<S> {
-        // 31 bits, not 23, so that chances down to 2⁻³¹ are resolved.
-        let bits: u32x16<S> = self.bits().bitcast();
-        let whole: f32x16<S> = (bits >> 1).bitcast::<i32x16<S>>().to_float();
-        -ln((whole + 0.5) * (1.0 / (1u64 << 31) as f32))
-    }
-}
-
 impl<S: Simd> Noise<f64x8<S>> for Wide<S> {
     #[inline(always)]
     fn uniform(&mut self) -> f64x8<S> {
@@ -116,27 +100,47 @@ pub fn normal_pair<R: Real>(noise: &mut impl Noise<R>) -> [R; 2] {
     [radius * cos, radius * sin]
 }
 
-/// Single random numbers, served from buffers that vector code refills.
+/// Numbers that a buffer holds.
+const BUFFER: usize = 512;
+
+struct Buffer<T> {
+    values: Box<[T; BUFFER]>,
+    left: usize,
+}
+
+impl<T: Copy + Default> Buffer<T> {
+    fn new() -> Self {
+        Self { values: Box::new([T::default(); BUFFER]), left: 0 }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, count: usize, refill: impl FnOnce(&mut [T; BUFFER])) -> &[T] {
+        if self.left < count {
+            refill(&mut self.values);
+            self.left = BUFFER;
+        }
+        self.left -= count;
+        &self.values[self.left..self.left + count]
+    }
+}
+
+/// Random numbers served from buffers. Making them in loops of their own keeps the generator's long
+/// chains of dependent instructions out of the kernels.
 pub struct Dice {
     stream: Stream,
-    words: [u64; 64],
-    words_left: usize,
-    exponentials: Vec<f32>,
-    exponentials_left: usize,
+    words: Buffer<u64>,
+    uniforms: Buffer<f32>,
+    exponentials: Buffer<f32>,
 }
 
 impl Dice {
     pub fn new(seed: Seed) -> Self {
-        Self { stream: Stream::new(seed), words: [0; 64], words_left: 0, exponentials: vec![], exponentials_left: 0 }
+        Self { stream: Stream::new(seed), words: Buffer::new(), uniforms: Buffer::new(), exponentials: Buffer::new() }
     }
 
     #[inline(always)]
-    fn word(&mut self) -> u64 {
-        if self.words_left == 0 {
-            self.refill_words();
-        }
-        self.words_left -= 1;
-        self.words[self.words_left % 64]
+    pub fn word(&mut self) -> u64 {
+        self.words.take(1, |words| self.stream.fill_words(words))[0]
     }
 
     /// A whole number below `bound`.
@@ -145,42 +149,74 @@ impl Dice {
         ((u128::from(self.word()) * bound as u128) >> 64) as usize
     }
 
+    /// `count` numbers as from [`Noise::uniform`].
+    #[inline(always)]
+    pub fn uniforms(&mut self, count: usize) -> &[f32] {
+        self.uniforms.take(count, |values| self.stream.fill_uniforms(values))
+    }
+
     /// `count` numbers as from [`Noise::exponential`].
     #[inline(always)]
     pub fn exponentials(&mut self, count: usize) -> &[f32] {
-        if self.exponentials_left < count {
-            self.refill_exponentials(count);
-        }
-        self.exponentials_left -= count;
-        &self.exponentials[self.exponentials_left..][..count]
+        self.exponentials.take(count, |values| self.stream.fill_exponentials(values))
     }
+}
 
+impl Stream {
     #[cold]
-    fn refill_words(&mut self) {
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
-            for chunk in self.words.chunks_exact_mut(8) {
+    fn fill_words(&mut self, words: &mut [u64; BUFFER]) {
+        vectorised!(simd => self.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
+            for chunk in words.chunks_exact_mut(8) {
                 generator.bits().store_slice(chunk);
             }
         }));
-        self.words_left = self.words.len();
     }
 
     #[cold]
-    fn refill_exponentials(&mut self, at_least: usize) {
-        self.exponentials.resize(at_least.next_multiple_of(512), 0.0);
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
-            for chunk in self.exponentials.chunks_exact_mut(LANES) {
-                Noise::<f32x16<_>>::exponential(generator).store_slice(chunk);
+    fn fill_uniforms(&mut self, values: &mut [f32; BUFFER]) {
+        vectorised!(simd => self.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
+            for chunk in values.chunks_exact_mut(LANES) {
+                let bits: u32x16<_> = generator.bits().bitcast();
+                (f32x16::from_bits((bits >> 9) | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)).store_slice(chunk);
             }
         }));
-        self.exponentials_left = self.exponentials.len();
+    }
+
+    #[cold]
+    fn fill_exponentials(&mut self, values: &mut [f32; BUFFER]) {
+        vectorised!(simd => self.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
+            for chunk in values.chunks_exact_mut(LANES) {
+                // 31 bits, not 23, so that chances down to 2⁻³¹ are resolved.
+                let bits: u32x16<_> = generator.bits().bitcast();
+                let whole: f32x16<_> = (bits >> 1).bitcast::<i32x16<_>>().to_float();
+                ((whole + 0.5) * (1.0 / (1u64 << 31) as f32)).store_slice(chunk);
+            }
+            for chunk in values.chunks_exact_mut(LANES) {
+                (-ln(f32x16::from_slice(simd, chunk))).store_slice(chunk);
+            }
+        }));
+    }
+}
+
+/// Dice that fill every lane of values like the first.
+pub struct Lanewise<'a, R>(pub R, pub &'a mut Dice);
+
+impl<R: Float> Noise<R> for Lanewise<'_, R> {
+    #[inline(always)]
+    fn uniform(&mut self) -> R {
+        self.0.read(self.1.uniforms(R::LANES))
+    }
+
+    #[inline(always)]
+    fn exponential(&mut self) -> R {
+        self.0.read(self.1.exponentials(R::LANES))
     }
 }
 
 impl Noise<f32> for Dice {
     #[inline(always)]
     fn uniform(&mut self) -> f32 {
-        ((self.word() >> 41) as i32 as f32 + 0.5) * f32::EPSILON
+        self.uniforms(1)[0]
     }
 
     #[inline(always)]

@@ -172,7 +172,7 @@ impl Stepper {
         // A step size that varies keeps a trajectory from coming back to its start every time.
         vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
             for factor in &mut self.signs {
-                factor.set(Noise::<f64x8<_>>::uniform(noise) * 0.8 + 0.6);
+                factor.set(noise.uniform() * 0.8 + 0.6);
             }
         }));
         trial.copy_from(own);
@@ -204,7 +204,7 @@ fn leapfrog(a: (&mut Batch, &dyn Potential), b: (&mut Batch, &dyn Potential), si
 /// The Metropolis test. It rejects a cost that is not a number, and counts the `used` lanes it rejects.
 #[inline(always)]
 fn decide<S: Simd>(cost: f64x8<S>, temperature: f64, noise: &mut Wide<S>, used: u64, rejections: &mut u64) -> mask64x8<S> {
-    let accepted = cost.at_most(Noise::<f64x8<S>>::exponential(noise) * temperature);
+    let accepted = cost.at_most(noise.exponential() * temperature);
     *rejections += u64::from((f64x8::<S>::flags(!accepted) & used).count_ones());
     accepted
 }

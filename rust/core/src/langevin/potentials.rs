@@ -148,7 +148,7 @@ impl Rotors {
     #[inline(always)]
     pub(super) fn local_field<S: Simd>(&self, simd: S, spins: &[[f64x8<S>; 2]], site: usize) -> [f64x8<S>; 2] {
         let mut field = [f64x8::splat(simd, 0.0); 2];
-        for &(other, coupling) in self.bonds.row(site) {
+        for &(other, coupling) in self.bonds.rows().row(site) {
             let [cos, sin] = spins[other as usize];
             field = [field[0] + cos * coupling, field[1] + sin * coupling];
         }
@@ -158,7 +158,7 @@ impl Rotors {
 
 impl Potential for Rotors {
     fn dimension(&self) -> usize {
-        self.bonds.rows()
+        self.bonds.len()
     }
 
     fn evaluate(&self, batch: &mut Batch) -> Result<()> {

@@ -33,12 +33,12 @@ pub struct Colouring {
 
 impl Colouring {
     pub fn new(lattice: &Lattice, weights: Option<&[f32]>) -> Self {
-        let (slots, capacity) = slots_by_colour(lattice);
-        let graph = Graph::new(lattice, weights, slots, capacity);
+        let graph = coloured_graph(lattice, weights, LANES, false);
+        let capacity = graph.neighbours.len();
         let (mut sources, mut scattered) = (vec![], vec![]);
         let mut group_weights = vec![];
         for group in 0..capacity / LANES {
-            let spans: [_; LANES] = std::array::from_fn(|lane| graph.neighbours.span(group * LANES + lane));
+            let spans: [_; LANES] = std::array::from_fn(|lane| graph.neighbours.rows().span(group * LANES + lane));
             for rank in 0..spans.iter().map(ExactSizeIterator::len).max().unwrap_or(0) {
                 let entries = spans.each_ref().map(|span| span.clone().nth(rank));
                 let others = entries.map(|entry| entry.map_or(capacity as u32, |at| graph.neighbours.entries[at]));
@@ -59,37 +59,29 @@ impl Colouring {
     }
 }
 
-/// Colours greedily, so an odd periodic lattice gets the extra colours that it needs.
-/// Returns each site's slot, and the number of slots with each colour padded to whole vectors.
-fn slots_by_colour(lattice: &Lattice) -> (Vec<u32>, usize) {
+/// Stores the sites colour by colour, each padded to whole vectors of `width`, and if asked also
+/// `by_degree`. Colouring is greedy, so an odd periodic lattice gets the extra colours that it needs.
+pub fn coloured_graph(lattice: &Lattice, weights: Option<&[f32]>, width: usize, by_degree: bool) -> Graph {
     let earlier = Table::new(lattice.sites, lattice.edges.iter().map(|&[a, b]| (a.max(b), a.min(b))));
-    let mut colours: Vec<u32> = Vec::with_capacity(lattice.sites);
-    let (mut sizes, mut taken_by) = (Vec::<usize>::new(), vec![]);
-    for site in 0..lattice.sites {
-        for &other in earlier.row(site) {
-            taken_by[colours[other as usize] as usize] = site;
+    let mut classes: Vec<[u32; 2]> = Vec::with_capacity(lattice.sites);
+    let mut taken_by = vec![];
+    for (site, degree) in lattice.degrees().into_iter().enumerate() {
+        for &other in earlier.rows().row(site) {
+            taken_by[classes[other as usize][0] as usize] = site;
         }
         let colour = taken_by.iter().position(|&taker| taker != site).unwrap_or_else(|| {
             taken_by.push(site);
-            sizes.push(0);
-            sizes.len() - 1
+            taken_by.len() - 1
         });
-        sizes[colour] += 1;
-        colours.push(colour as u32);
+        classes.push([colour as u32, if by_degree { degree } else { 0 }]);
     }
-    let mut capacity = 0;
-    let mut next: Vec<usize> = sizes
-        .iter()
-        .map(|size| {
-            let start = capacity;
-            capacity += size.next_multiple_of(LANES);
-            start
-        })
-        .collect();
-    for colour in &mut colours {
-        let next = &mut next[*colour as usize];
-        *colour = *next as u32;
-        *next += 1;
+    let degrees = classes.iter().map(|class| class[1] + 1).max().unwrap_or(1);
+    let members = classes.iter().zip(0..).map(|(&[colour, degree], site)| (colour * degrees + degree, site));
+    let members: Table<u32> = Table::new(taken_by.len() * degrees as usize, members);
+    let (mut slots, mut capacity) = (vec![0; lattice.sites], 0);
+    for class in (0..members.len()).map(|class| members.rows().row(class)) {
+        class.iter().zip(capacity as u32..).for_each(|(&site, slot)| slots[site as usize] = slot);
+        capacity += class.len().next_multiple_of(width);
     }
-    (colours, capacity)
+    Graph::new(lattice, weights, slots, capacity)
 }

@@ -1,6 +1,12 @@
 //! A lattice is a neighbour table: shapes and boundaries differ in data, not in code.
 
 pub(crate) mod colouring;
+mod graph;
+pub(crate) mod stripes;
+mod table;
+
+pub(crate) use graph::{Graph, Links};
+pub(crate) use table::{Rows, Table};
 
 use crate::Result;
 use crate::error::require;
@@ -45,90 +51,12 @@ impl Lattice {
     pub fn edges(&self) -> &[[u32; 2]] {
         &self.edges
     }
-}
 
-/// A list for each row, stored end to end.
-pub(crate) struct Table<T> {
-    starts: Vec<u32>,
-    pub entries: Vec<T>,
-}
-
-impl<T: Copy + Default> Table<T> {
-    /// Sorts `(row, entry)` pairs into rows, keeping their order within each.
-    pub fn new(rows: usize, pairs: impl Iterator<Item = (u32, T)> + Clone) -> Self {
-        let mut starts = vec![0u32; rows + 2];
-        pairs.clone().for_each(|(row, _)| starts[row as usize + 2] += 1);
-        for row in 2..starts.len() {
-            starts[row] += starts[row - 1];
-        }
-        let mut entries = vec![T::default(); starts[rows + 1] as usize];
-        pairs.for_each(|(row, entry)| {
-            let next = &mut starts[row as usize + 1];
-            entries[*next as usize] = entry;
-            *next += 1;
-        });
-        starts.pop();
-        Self { starts, entries }
-    }
-
-    pub fn rows(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    #[inline(always)]
-    pub fn span(&self, row: usize) -> std::ops::Range<usize> {
-        let bounds = &self.starts[row..row + 2];
-        bounds[0] as usize..bounds[1] as usize
-    }
-
-    #[inline(always)]
-    pub fn row(&self, row: usize) -> &[T] {
-        &self.entries[self.span(row)]
+    /// The number of bonds of each site.
+    pub(crate) fn degrees(&self) -> Vec<u32> {
+        let mut degrees = vec![0; self.sites];
+        self.edges.as_flattened().iter().for_each(|&site| degrees[site as usize] += 1);
+        degrees
     }
 }
 
-/// The neighbour table in the order that spins are stored. A slot is a place in that storage.
-pub(crate) struct Graph {
-    /// The slot of each site.
-    pub slots: Vec<u32>,
-    pub neighbours: Table<u32>,
-    /// The weight of each entry of `neighbours`, unless all are one.
-    pub weights: Option<Vec<f32>>,
-}
-
-impl Graph {
-    pub fn new(lattice: &Lattice, weights: Option<&[f32]>, slots: Vec<u32>, capacity: usize) -> Self {
-        let slot = |site: u32| slots[site as usize];
-        let forward = lattice.edges.iter().map(|&[a, b]| (slot(a), slot(b)));
-        let both_ways = forward.clone().chain(forward.map(|(a, b)| (b, a)));
-        let weights = weights.map(|weights| {
-            let rows = both_ways.clone().map(|(row, _)| row);
-            Table::new(capacity, rows.zip(weights.iter().chain(weights).copied())).entries
-        });
-        Self { neighbours: Table::new(capacity, both_ways), weights, slots }
-    }
-
-    /// Calls `visit` with each neighbour's slot and weight.
-    #[inline(always)]
-    pub fn visit(&self, slot: usize, mut visit: impl FnMut(usize, Option<f32>)) {
-        let span = self.neighbours.span(slot);
-        match (&self.neighbours.entries[span.clone()], &self.weights) {
-            // The square lattice gets a loop of known length, which unrolls.
-            (four @ [_, _, _, _], None) => {
-                for &other in &four[..4] {
-                    visit(other as usize, None);
-                }
-            }
-            (others, None) => {
-                for &other in others {
-                    visit(other as usize, None);
-                }
-            }
-            (others, Some(weights)) => {
-                for (&other, &weight) in others.iter().zip(&weights[span]) {
-                    visit(other as usize, Some(weight));
-                }
-            }
-        }
-    }
-}

@@ -10,6 +10,7 @@ pub struct Ising;
 impl Spins<1> for Ising {
     type Value = i8;
     const DISCRETE: bool = true;
+    const ONLY_COST: Option<f64> = Some(2.0);
 
     #[inline(always)]
     fn randomise(self, configuration: &mut [i8], dice: &mut Dice) {

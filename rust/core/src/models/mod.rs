@@ -111,6 +111,8 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
     /// How many of the `D` numbers form the vector.
     const COMPONENTS: usize = D;
     const DISCRETE: bool;
+    /// The size of every [`Spins::separation_cost`] that is not zero, if there is only one.
+    const ONLY_COST: Option<f64> = None;
     /// A spin with this in every component couples to nothing.
     const VACANT: f32 = 0.0;
 

@@ -10,6 +10,7 @@ pub struct Potts(pub usize);
 impl Spins<1> for Potts {
     type Value = u8;
     const DISCRETE: bool = true;
+    const ONLY_COST: Option<f64> = Some(1.0);
     const VACANT: f32 = -1.0;
 
     fn randomise(self, configuration: &mut [u8], dice: &mut Dice) {

@@ -79,7 +79,7 @@ impl Probe {
             for (column, values) in self.measure(system, block.as_mut()).iter().enumerate() {
                 rows.chunks_mut(self.columns()).zip(values).for_each(|(row, &value)| row[column] = value);
             }
-            meter.spend(system.sites() * layout.attempt_cost())
+            meter.spend(layout.sweep_cost(system))
         })?;
         Ok(table)
     }

@@ -34,7 +34,7 @@ pub fn winding_wall(lattice: &Lattice, crossings: &[i64], configurations: &[u8],
                 pending.clear();
                 pending.push((root, 0i64));
                 'domain: while let Some((site, offset)) = pending.pop() {
-                    for &(other, crossing) in ways.row(site as usize).iter().filter(|way| states[way.0 as usize] == state) {
+                    for &(other, crossing) in ways.rows().row(site as usize).iter().filter(|way| states[way.0 as usize] == state) {
                         match offsets[other as usize].replace(offset + crossing) {
                             None => pending.push((other, offset + crossing)),
                             Some(known) if known == offset + crossing => {}

@@ -127,6 +127,6 @@ impl Ensemble {
 
     /// The cost of one Metropolis sweep of every chain, in the unit of [`Ensemble::advance`].
     pub fn sweep_cost(&self) -> usize {
-        self.blocks.len() * self.layout.attempt_cost() * self.system.sites()
+        self.blocks.len() * self.layout.sweep_cost(&self.system)
     }
 }

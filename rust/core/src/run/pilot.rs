@@ -63,6 +63,7 @@ impl Pilot<'_> {
         // Each lag that a window resolves takes this many records of every chain.
         let records_per_lag = job.records.div_ceil(ladders).max(2);
         let (mut lags, mut stride) = (if records_per_lag < 8 { LAGS } else { LAGS / 3 }, 1);
+        let mut settled_at = elapsed;
         loop {
             let length = lags * records_per_lag;
             let mut series = vec![Vec::with_capacity(length * ladders); columns.len() * job.rungs];
@@ -72,13 +73,16 @@ impl Pilot<'_> {
                 let by_rung = columns.iter().flat_map(|&column| measured[column].chunks(ladders));
                 series.iter_mut().zip(by_rung).for_each(|(series, values)| series.extend(values));
             }
-            let found: Vec<_> = series.iter_mut().map(|series| decorrelation_lag(series, ladders, lags)).collect();
+            let (steady, found): (Vec<_>, Vec<_>) = series.iter_mut().map(|series| examine(series, ladders, lags)).unzip();
+            if steady.contains(&false) {
+                settled_at = elapsed + length * stride;
+            }
             let unsettled = found.iter().position(Option::is_none).map(|index| index % job.rungs);
             if unsettled.is_none() || spent as f64 > self.budget * chains.ensemble.sweep_cost() as f64 {
                 let lag = found.iter().flatten().fold(0.0, |longest, lag| lag.max(longest));
                 let spacing = ((lag * stride as f64).ceil() as usize).max(1);
                 watch.report(1.0);
-                return Ok(Tuning { schedule, burn_in: (elapsed + spacing).max(4 * spacing), spacing, unsettled });
+                return Ok(Tuning { schedule, burn_in: (settled_at + 2 * spacing).max(4 * spacing), spacing, unsettled });
             }
             elapsed += length * stride;
             (lags, stride) = (LAGS, if lags == LAGS { 2 * stride } else { stride });
@@ -97,8 +101,8 @@ fn balance(chains: &mut Ladders, schedule: &mut Schedule, watch: &Watch) -> Resu
     Ok(())
 }
 
-/// The lag at which a settled `[record][chain]` series reaches the target correlation.
-fn decorrelation_lag(series: &mut [f64], chains: usize, lags: usize) -> Option<f64> {
+/// Whether a `[record][chain]` series has settled, and then the lag of the target correlation.
+fn examine(series: &mut [f64], chains: usize, lags: usize) -> (bool, Option<f64>) {
     let count = series.len() as f64;
     let mean = series.iter().sum::<f64>() / count;
     series.iter_mut().for_each(|value| *value -= mean);
@@ -109,10 +113,10 @@ fn decorrelation_lag(series: &mut [f64], chains: usize, lags: usize) -> Option<f
     let variance = covariance(0);
     // What varies by no more than single-precision rounding is constant.
     if variance.sqrt() <= 3e-7 * mean.abs() + 1e-30 {
-        return Some(0.0);
+        return (true, Some(0.0));
     }
     if !settled(series, chains) {
-        return None;
+        return (false, None);
     }
     // The crossing of √TARGET is measured more sharply; twice its lag guards against a lucky dip.
     let noise = count.sqrt().recip();
@@ -123,12 +127,12 @@ fn decorrelation_lag(series: &mut [f64], chains: usize, lags: usize) -> Option<f
         if now <= TARGET.sqrt() {
             let halfway = *halfway.get_or_insert_with(|| crossing(TARGET.sqrt()));
             if now <= TARGET + noise {
-                return Some(crossing(TARGET + noise).max(2.0 * halfway));
+                return (true, Some(crossing(TARGET + noise).max(2.0 * halfway)));
             }
         }
         before = now;
     }
-    None
+    (true, None)
 }
 
 /// Whether the even and odd chains agree early on, and each kind stays where it was.

@@ -7,6 +7,7 @@ use super::{BOLDNESS, Update};
 use crate::lanes::bits::{Bits, Chances, Word, any, filled, toss};
 use crate::lanes::each;
 use crate::lanes::random::{Dice, Generator};
+use crate::lattice::Links;
 use crate::run::driver::Meter;
 use crate::{Result, System};
 
@@ -25,12 +26,52 @@ struct Class {
 
 /// The chance of a flip for every situation in which it is not simply as large as the update allows.
 pub struct FlipTable {
-    pub update: Update,
+    update: Update,
+    in_field: bool,
     by_degree: Vec<Vec<Class>>,
 }
 
+/// The tables of the updates that have been used at the present temperatures.
+#[derive(Default)]
+pub struct FlipTables {
+    pub temperatures: Vec<(Word, f64)>,
+    tables: Vec<FlipTable>,
+}
+
+impl FlipTables {
+    pub fn new(temperatures: Vec<(Word, f64)>) -> Self {
+        Self { temperatures, tables: vec![] }
+    }
+
+    /// With two states, Suwa–Todo is Metropolis.
+    pub fn get(&mut self, update: Update, system: &System) -> &FlipTable {
+        let known = self.tables.iter().position(|table| table.update == update).unwrap_or_else(|| {
+            self.tables.push(FlipTable::new(update, system, &self.temperatures));
+            self.tables.len() - 1
+        });
+        &self.tables[known]
+    }
+}
+
+/// The binary digits of each lane's count of unlike neighbours.
+pub struct Unlike<S: Simd>([Bits<S>; 4]);
+
+impl<S: Simd> Unlike<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self([filled(simd, false); 4])
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, mut carry: Bits<S>) {
+        for digit in &mut self.0 {
+            (*digit, carry) = (*digit ^ carry, *digit & carry);
+        }
+    }
+}
+
 impl FlipTable {
-    pub fn new(update: Update, system: &System, temperatures: &Temperatures) -> Self {
+    fn new(update: Update, system: &System, temperatures: &Temperatures) -> Self {
         let chance = |change: f64, temperature: f64| {
             let weight = if change == 0.0 { 1.0 } else { (-change / temperature).exp() };
             match update {
@@ -55,43 +96,51 @@ impl FlipTable {
                 }
             }
         }
-        Self { update, by_degree }
+        Self { update, in_field: system.field != 0.0, by_degree }
     }
 
+    /// Which of the `used` lanes flip.
+    #[inline(always)]
+    pub fn flips<S: Simd>(
+        &self,
+        own: Bits<S>,
+        Unlike(count): Unlike<S>,
+        degree: usize,
+        used: Bits<S>,
+        generator: &mut Generator<Bits<S>>,
+    ) -> Bits<S> {
+        let simd = own.simd;
+        let situation = [count[0], count[1], count[2], count[3], own & filled(simd, self.in_field)];
+        let (classes, textbook) = (&self.by_degree[degree][..], self.update == Update::RandomMetropolis);
+        toss(generator, used, #[inline(always)] |picks| {
+            let mut flips = if textbook { picks.all_at_first() } else { picks.wins_fifteen_in_sixteen() };
+            for class in classes {
+                let mut members = filled(simd, true);
+                for (bits, pattern) in situation.iter().zip(&class.pattern) {
+                    members &= *bits ^ pattern.load(simd);
+                }
+                flips ^= members & (flips ^ picks.wins(&class.chances));
+            }
+            flips
+        })
+    }
+
+    /// Sweeps with lanes across chains.
     #[inline(always)]
     pub fn sweep<S: Simd>(
         &self,
         simd: S,
-        system: &System,
+        links: Links,
         spins: &mut [Word],
         sweeps: &mut Sweeps,
         generator: &mut Generator<Bits<S>>,
     ) -> Result<()> {
-        let (graph, everyone) = (system.graph(), filled(simd, true));
-        let (in_field, textbook) = (filled(simd, system.field != 0.0), self.update == Update::RandomMetropolis);
         sweeps.run(spins.len(), #[inline(always)] |site| {
-            let own = spins[site].load(simd);
-            let mut count = [filled(simd, false); 4];
-            graph.visit(site, #[inline(always)] |other, weight| {
-                let mut carry = own ^ spins[other].load(simd) ^ filled(simd, weight.is_some_and(f32::is_sign_negative));
-                for digit in &mut count {
-                    (*digit, carry) = (*digit ^ carry, *digit & carry);
-                }
+            let (own, mut unlike) = (spins[site].load(simd), Unlike::new(simd));
+            let degree = links.visit(site, #[inline(always)] |other, weight| {
+                unlike.add(own ^ spins[other].load(simd) ^ filled(simd, weight.is_some_and(f32::is_sign_negative)));
             });
-            let situation = [count[0], count[1], count[2], count[3], own & in_field];
-            let classes = &self.by_degree[graph.neighbours.span(site).len()];
-            let flips = toss(generator, everyone, #[inline(always)] |picks| {
-                let mut flips = if textbook { picks.all_at_first() } else { picks.wins_fifteen_in_sixteen() };
-                for class in classes {
-                    let mut members = everyone;
-                    for (bits, pattern) in situation.iter().zip(&class.pattern) {
-                        members &= *bits ^ pattern.load(simd);
-                    }
-                    flips ^= members & (flips ^ picks.wins(&class.chances));
-                }
-                flips
-            });
-            spins[site] = Word((own ^ flips).to_array());
+            spins[site] = Word((own ^ self.flips(own, unlike, degree, filled(simd, true), generator)).to_array());
         })
     }
 }

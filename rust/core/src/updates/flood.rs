@@ -6,8 +6,7 @@ use super::cluster::SITE_COST;
 use super::sweep::Conditions;
 use crate::blocks::planes::Planes;
 use crate::lanes::each;
-use crate::lanes::random::{Dice, Wide};
-use crate::lanes::random::Noise;
+use crate::lanes::random::{Dice, Lanewise, Noise};
 use crate::lanes::real::Real;
 use crate::lattice::{Lattice, Table};
 use crate::models::Spins;
@@ -17,7 +16,7 @@ use fearless_simd::{Simd, SimdMask, f32x16, mask32x16};
 
 /// Nanoseconds, roughly, for each site: in one pass, and to draw the bonds and flip the cluster.
 const PASS_COST: usize = 2;
-const DRAW_COST: usize = 30;
+const DRAW_COST: usize = 40;
 
 /// The bonds of a lattice, sorted for passes up and down its sites.
 pub struct Floodways {
@@ -49,19 +48,20 @@ impl Floodways {
     where
         B: Copy + BitAnd<Output = B> + BitOr<Output = B> + BitXor<Output = B>,
     {
-        let (sites, none) = (self.onward.len(), bonds[bonds.len() - 1]);
+        let (sites, none) = (cluster.len(), bonds[bonds.len() - 1]);
+        let (onward, earlier, later) = (&self.onward[..sites], self.earlier.rows(), self.later.rows());
         let mut passes = 0;
         loop {
             let (mut carried, mut changed) = (none, none);
             if passes % 2 == 0 {
                 for site in 0..sites {
-                    let reached = reach(cluster, bonds, self.earlier.row(site), site, carried, &mut changed);
-                    carried = reached & bonds[self.onward[site] as usize];
+                    let reached = reach(cluster, bonds, earlier.row(site), site, carried, &mut changed);
+                    carried = reached & bonds[onward[site] as usize];
                 }
             } else {
                 for site in (0..sites).rev() {
-                    let arriving = carried & bonds[self.onward[site] as usize];
-                    carried = reach(cluster, bonds, self.later.row(site), site, arriving, &mut changed);
+                    let arriving = carried & bonds[onward[site] as usize];
+                    carried = reach(cluster, bonds, later.row(site), site, arriving, &mut changed);
                 }
             }
             passes += 1;
@@ -106,7 +106,7 @@ pub struct Forecast {
 
 impl Forecast {
     pub fn favours_flood(&self, sites: usize) -> bool {
-        self.size * SITE_COST as f64 > sites as f64 * (DRAW_COST as f64 + PASS_COST as f64 * self.passes)
+        self.size * SITE_COST[1] as f64 > sites as f64 * (DRAW_COST as f64 + PASS_COST as f64 * self.passes)
     }
 
     /// Without a flood to learn from, the passes are guessed: few if the clusters fill the lattice.
@@ -126,29 +126,28 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     mut planes: Planes<D>,
     conditions: Conditions<f32x16<S>>,
     (chains, dice): (usize, &mut Dice),
-    noise: &mut Wide<S>,
     meter: &mut Meter,
 ) -> Result<(usize, usize)> {
     let (like, edges) = (conditions.beta, system.lattice().edges());
-    let mirror: [f32x16<S>; D] = spins.mirror(noise);
+    let noise = &mut Lanewise(like, dice);
+    let mirror = spins.mirror(noise);
     let strength = conditions.coupling * conditions.beta;
     let mut bonds = vec![0u16; edges.len() + 1];
     for (edge, (bond, &[a, b])) in bonds.iter_mut().zip(edges).enumerate() {
         let ends = [spins.project(mirror, planes.get(like, a as usize)), spins.project(mirror, planes.get(like, b as usize))];
         let weight = system.weights.as_ref().map_or(1.0, |weights| weights[edge] as f32);
-        let barrier: f32x16<S> = noise.exponential();
-        *bond = barrier.less(spins.separation_cost(ends[0], ends[1]) * strength * weight).to_bitmask() as u16;
+        *bond = noise.exponential().less(spins.separation_cost(ends[0], ends[1]) * strength * weight).to_bitmask() as u16;
     }
     let mut cluster = vec![0u16; system.sites()];
     for lane in 0..chains {
-        cluster[dice.below(system.sites())] |= 1 << lane;
+        cluster[noise.1.below(system.sites())] |= 1 << lane;
     }
     let passes = system.floodways().flood(&mut cluster, &bonds, |lanes| lanes != 0, meter)?;
     let mut held = 0;
     if system.field != 0.0 {
         for (site, lanes) in cluster.iter().enumerate() {
             let cost = planes.get(like, site)[0] * conditions.field * conditions.beta * 2.0;
-            held |= lanes & Noise::<f32x16<S>>::exponential(noise).less(cost).to_bitmask() as u16;
+            held |= lanes & noise.exponential().less(cost).to_bitmask() as u16;
         }
     }
     let mut size = 0;

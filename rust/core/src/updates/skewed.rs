@@ -11,7 +11,7 @@ use crate::lanes::each;
 use crate::lanes::math::exp;
 use crate::lanes::random::Noise;
 use crate::lanes::real::Float;
-use crate::lattice::Graph;
+use crate::lattice::Links;
 use crate::models::Surroundings;
 
 /// `sweeps` must shuffle the sites, and `sign` holds ε.
@@ -19,7 +19,7 @@ use crate::models::Surroundings;
 pub fn run<R: Float, const D: usize>(
     sweeps: &mut Sweeps,
     (skew, sign): (f32, &mut R),
-    graph: &Graph,
+    graph: &Links,
     mut planes: Planes<D>,
     conditions: Conditions<R>,
     noise: &mut impl Noise<R>,
@@ -27,11 +27,11 @@ pub fn run<R: Float, const D: usize>(
     let (zero, one) = (sign.splat(0.0), sign.splat(1.0));
     let attempts = 2 * graph.slots.len();
     let count = std::mem::replace(&mut sweeps.count, 1);
-    let mut rates = vec![[zero; 2]; graph.neighbours.rows()];
+    let mut rates = vec![[zero; 2]; planes.0[0].len() / R::LANES];
     for _ in 0..count {
         // Σ w and Σ s w start afresh in each sweep, so that rounding errors stay small.
         let mut totals = [zero; 2];
-        for &slot in &graph.slots {
+        for &slot in graph.slots {
             rates[slot as usize] = [zero; 2];
             refresh(graph, &planes, &conditions, slot as usize, &mut rates, &mut totals);
         }
@@ -59,7 +59,7 @@ pub fn run<R: Float, const D: usize>(
 /// Recomputes one site's `[w, s w]`, and the totals of both.
 #[inline(always)]
 fn refresh<R: Float, const D: usize>(
-    neighbourhood: &Graph,
+    neighbourhood: &Links,
     planes: &Planes<D>,
     conditions: &Conditions<R>,
     slot: usize,

@@ -2,10 +2,10 @@
 
 use crate::Result;
 use crate::blocks::planes::Planes;
-use crate::lanes::random::{Dice, Noise};
+use crate::lanes::random::{Dice, Lanewise, Noise};
 use crate::lanes::real::Float;
 use crate::lanes::{LANES, each};
-use crate::lattice::Graph;
+use crate::lattice::Links;
 use crate::lattice::colouring::{Colouring, Source};
 use crate::models::{Spins, Surroundings};
 use crate::run::driver::Meter;
@@ -50,7 +50,7 @@ pub trait Neighbourhood {
     fn read<R: Float, const D: usize>(&self, planes: &Planes<D>, like: R, vector: usize, visit: impl FnMut([R; D], Option<R>));
 }
 
-impl Neighbourhood for Graph {
+impl Neighbourhood for Links<'_> {
     #[inline(always)]
     fn vectors(&self) -> usize {
         self.slots.len()
@@ -67,12 +67,12 @@ impl Neighbourhood for Graph {
 impl Neighbourhood for Colouring {
     #[inline(always)]
     fn vectors(&self) -> usize {
-        self.sources.rows()
+        self.sources.len()
     }
 
     #[inline(always)]
     fn read<R: Float, const D: usize>(&self, planes: &Planes<D>, like: R, group: usize, mut visit: impl FnMut([R; D], Option<R>)) {
-        let span = self.sources.span(group);
+        let span = self.sources.rows().span(group);
         for (entry, &source) in span.clone().zip(&self.sources.entries[span]) {
             let spin = each(#[inline(always)] |c| match source {
                 Source::Run(first) => like.read(&planes.0[c][first as usize..]),
@@ -146,9 +146,10 @@ impl Sweeps<'_, '_> {
         neighbourhood: &impl Neighbourhood,
         mut planes: Planes<D>,
         conditions: Conditions<R>,
-        noise: &mut impl Noise<R>,
+        dice: &mut Dice,
     ) -> Result<()> {
         let like = conditions.field;
+        let noise = &mut Lanewise(like, dice);
         let mut candidates = Candidates { states, weights: vec![like; states.len()] };
         self.run(neighbourhood.vectors(), #[inline(always)] |vector| {
             let site = Site { neighbourhood, planes: &planes, conditions: &conditions, vector };

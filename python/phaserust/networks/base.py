@@ -1,0 +1,166 @@
+"""What the networks share: targets, prediction, and the refusal to pass off a failed training."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from .._checks import Array, numeric_array, row_batches
+from .._progress import progress_bar
+from ..models import Model
+from .encoding import Encoding
+from .layers import probabilities
+from .thresholds import optimal_thresholds
+
+_ATTEMPTS = 3
+_CHECKED_SAMPLES = 4000
+
+
+class TrainingError(RuntimeError):
+    """A network stayed no better than guessing, on data that a simple threshold separates."""
+
+
+class Network(ClassifierMixin, BaseEstimator):
+    """A classifier with one hidden layer. `y` holds classes, or a 0/1 column for each head."""
+
+    model: Model | None
+    features: str | None
+    random_state: Any
+    progress: bool | None
+
+    def _encoding(self, shape: tuple[int, ...]) -> Encoding:
+        raise NotImplementedError
+
+    def _train(self, prepared: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
+        raise NotImplementedError
+
+    def _activations(self, encoding: Encoding, prepared: Array) -> Array:
+        raise NotImplementedError
+
+    def _logits(self, activations: Array) -> Array:
+        raise NotImplementedError
+
+    def _within_reach(self) -> tuple[str, ...]:
+        """The observables that this kind of network can represent."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on samples of shape ``(n, *shape)`` or flat rows. A failed training is repeated, then refused."""
+        samples = _samples(X)
+        self.encoding_ = self._encoding(samples.shape[1:])
+        prepared, targets = self.encoding_.prepare(samples), self._targets(y)
+        if len(prepared) != len(targets):
+            raise ValueError(f"y must have one entry for each of the {len(prepared)} samples in X, not {len(targets)}")
+        self.n_features_in_ = samples[0].size
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        checked = rng.permutation(len(prepared))[: min(_CHECKED_SAMPLES, 2**25 // samples[0].size + 100)]
+        # The matrices are so small that more BLAS threads would only wait for each other.
+        with threadpool_limits(1, "blas"), progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report:
+            for _ in range(_ATTEMPTS):
+                self._train(prepared, targets, rng, report)
+                if not (failure := self._failure(samples[checked], targets[checked] > 0)):
+                    return self
+        del self.classes_
+        raise TrainingError(f"{type(self).__name__} failed to train in {_ATTEMPTS} attempts: {failure}")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_") and hasattr(self, "coefs_")
+
+    def _targets(self, y: ArrayLike) -> Array:
+        labels = np.asarray(y)
+        labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
+        if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+            raise ValueError("y must be finite, but holds NaN or infinity")
+        self.multilabel_ = labels.ndim == 2
+        if self.multilabel_:
+            if not ((labels == 0) | (labels == 1)).all():
+                raise ValueError("y with a column for each head must hold only 0 and 1")
+            self.classes_, self.exclusive_ = np.arange(labels.shape[1]), False
+            return labels.astype(bool)
+        check_classification_targets(labels)
+        classes, index = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(f"y must hold at least two classes, but holds only one class, {classes.tolist()}")
+        self.classes_, self.exclusive_ = classes, len(classes) > 2
+        return np.asarray(index[:, None] == np.arange(len(classes)))[:, int(not self.exclusive_) :]
+
+    def _failure(self, samples: Array, truth: Array) -> str | None:
+        logits = self._outputs(samples)
+        if not np.isfinite(logits).all():
+            return "its weights are not finite; lower learning_rate"
+        decisions = logits == logits.max(axis=1, keepdims=True) if self.exclusive_ else logits > 0
+        error, guessing = (decisions != truth).mean(), np.minimum(truth.mean(axis=0), 1 - truth.mean(axis=0)).mean()
+        if error < 0.75 * guessing or guessing < max(0.1, 20 / len(truth)):
+            return None
+        if self.model is None:
+            simple = {"the mean input": np.abs(samples.reshape(len(samples), -1).mean(axis=1))}
+        else:
+            simple = {name: self.model.observable(name, samples) for name in self._within_reach() if name in self.model.observables}
+        for name, values in simple.items():
+            signs, thresholds = optimal_thresholds(values, truth)
+            if (best := ((signs * values[:, None] > thresholds) != truth).mean()) < 0.4 * guessing:
+                return (
+                    f"it errs on {error:.0%} of its training samples, and guessing on {guessing:.0%}, but a threshold "
+                    f"on {name} on only {best:.0%}; try other settings of learning_rate, alpha or n_hidden"
+                )
+        return None
+
+    def activations(self, X: ArrayLike) -> Array:
+        """``(n, n_hidden)``: what each hidden unit receives, before its nonlinearity."""
+        check_is_fitted(self)
+        samples = _samples(X)
+        encoding = self.encoding_for(samples)
+        batches = row_batches(len(samples), samples[0].size, 2**22)
+        with threadpool_limits(1, "blas"):
+            return np.concatenate([self._activations(encoding, encoding.prepare(samples[batch])) for batch in batches])
+
+    def encoding_for(self, samples: Array) -> Encoding:
+        return self.encoding_
+
+    def _outputs(self, X: ArrayLike) -> Array:
+        return self._logits(self.activations(X))
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """The logits. With two classes this is ln R, the logarithm of the ratio of their probabilities."""
+        logits = self._outputs(X)
+        return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each class, or of each head's one."""
+        chances = probabilities(self._outputs(X).astype(np.float64), self.exclusive_)
+        return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The most probable class, or 0 or 1 for each head."""
+        logits = self._outputs(X)
+        if self.multilabel_:
+            return (logits > 0).astype(int)
+        return np.asarray(self.classes_[logits.argmax(axis=1) if self.exclusive_ else (logits[:, 0] > 0).astype(int)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.input_tags.three_d_array = True
+        return tags
+
+
+def _samples(X: ArrayLike) -> Array:
+    samples = numeric_array("X", X)
+    if samples.ndim < 2 or samples.size == 0:
+        raise ValueError(f"X must have a row for each sample, and at least one, not the shape {samples.shape}")
+    return samples
+
+
+def shuffled_batches(count: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Endless batches of row numbers, epoch after epoch."""
+    waiting = np.empty(0, np.intp)
+    while True:
+        while len(waiting) < size:
+            waiting = np.concatenate([waiting, rng.permutation(count)])
+        yield waiting[:size]
+        waiting = waiting[size:]

@@ -1,0 +1,105 @@
+"""The arithmetic of the CNN: convolution, ReLU, optional mean, one dense layer, and their gradients."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._checks import Array
+
+
+class Batch(NamedTuple):
+    """Unfolded patches. With `shares`, one set of patterns serves all samples, which hold them in these shares."""
+
+    patches: Array
+    shares: Array | None = None
+
+
+class Layers:
+    """All weights are views of one flat array, and so are their gradients."""
+
+    def __init__(self, kernels: tuple[int, int], positions: int | None, hidden: int, outputs: int, dtype: type = np.float32) -> None:
+        """`positions` is None with mean pooling."""
+        self.pooled = positions is None
+        features = kernels[0] * (positions or 1)
+        self.shapes = [kernels, (hidden, features), (hidden,), (outputs, hidden), (outputs,)]
+        self.flat: Array = np.zeros(sum(map(math.prod, self.shapes)), dtype)
+
+    def split(self, flat: Array) -> list[Array]:
+        """Kernels (their biases last), hidden weights and biases, output weights and biases."""
+        parts, start = [], 0
+        for shape in self.shapes:
+            parts.append(flat[start : start + math.prod(shape)].reshape(shape))
+            start += math.prod(shape)
+        return parts
+
+    def features(self, batch: Batch) -> tuple[Array, Array | None]:
+        """What the dense layer sees and, if pooled, the mean of the patches that switch each kernel on."""
+        kernels = self.split(self.flat)[0]
+        responses = kernels @ batch.patches
+        if not self.pooled:
+            return np.maximum(responses, 0, out=responses).reshape(len(responses), -1), None
+        # relu(k·p) = k·p where it is on, so this one mean gives both the value and its gradient.
+        on = (responses > 0).astype(responses.dtype)
+        if batch.shares is None:
+            means = on @ batch.patches.transpose(0, 2, 1) / batch.patches.shape[-1]
+        else:
+            means = (batch.shares @ (on[:, None] * batch.patches).reshape(kernels.size, -1).T).reshape(-1, *kernels.shape)
+        return np.einsum("nkd,kd->nk", means, kernels), means
+
+    def activations(self, features: Array) -> Array:
+        _, weights, biases, _, _ = self.split(self.flat)
+        return np.asarray((weights @ features.T).T + biases)
+
+    def logits(self, activations: Array) -> Array:
+        *_, weights, biases = self.split(self.flat)
+        return np.asarray(np.maximum(activations, 0) @ weights.T + biases)
+
+    def gradient(self, batch: Batch, targets: Array, exclusive: bool, out: Array) -> None:
+        """Of the mean cross-entropy: over `exclusive` classes, or summed over independent heads."""
+        _, hidden_weights, _, output_weights, _ = self.split(self.flat)
+        to_kernels, to_hidden, to_hidden_biases, to_output, to_output_biases = self.split(out)
+        features, means = self.features(batch)
+        activations = self.activations(features)
+        errors = (probabilities(self.logits(activations), exclusive) - targets) / len(targets)
+        to_output[:], to_output_biases[:] = errors.T @ np.maximum(activations, 0), errors.sum(axis=0)
+        errors = errors @ output_weights * (activations > 0)
+        np.matmul(errors.T, features, out=to_hidden)
+        to_hidden_biases[:] = errors.sum(axis=0)
+        if means is not None:
+            to_kernels[:] = np.einsum("nk,nkd->kd", errors @ hidden_weights, means)
+            return
+        on = features > 0
+        errors = np.matmul(errors, hidden_weights, out=features)
+        errors *= on
+        to_kernels[:] = (errors.reshape(len(errors), len(to_kernels), -1) @ batch.patches.transpose(0, 2, 1)).sum(axis=0)
+
+
+def probabilities(logits: Array, exclusive: bool) -> Array:
+    if not exclusive:
+        return 0.5 + 0.5 * np.tanh(0.5 * logits)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+class Adam:
+    """Adam (Kingma and Ba, 2015), in place on a flat array."""
+
+    def __init__(self, weights: Array) -> None:
+        self.weights, self.steps = weights, 0
+        self.gradient, self.mean, self.square, self.scratch = np.zeros((4, len(weights)), weights.dtype)
+
+    def step(self, rate: float | Array) -> None:
+        """The running sums lack their factors 1 - β, which are applied with the rate."""
+        self.steps += 1
+        self.mean *= 0.9
+        self.mean += self.gradient
+        self.square *= 0.99
+        self.square += np.square(self.gradient, out=self.scratch)
+        if self.steps % 100 == 1:
+            # Keeps the sums of dead units from decaying into slow subnormal numbers.
+            self.square += 1e-14
+            self.mean[np.abs(self.mean) < 1e-20] = 0
+        np.divide(self.mean, np.sqrt(self.square, out=self.scratch), out=self.scratch)
+        self.scratch *= rate * (0.1 / (1 - 0.9**self.steps) * math.sqrt((1 - 0.99**self.steps) / 0.01))
+        self.weights -= self.scratch

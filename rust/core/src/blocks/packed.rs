@@ -39,6 +39,11 @@ impl Chain<1> for Lane<'_> {
     const STRIDED: bool = true;
 
     #[inline(always)]
+    fn first_slots(&mut self, count: usize) -> impl Chain<1> {
+        Lane(&mut self.0[..count], self.1)
+    }
+
+    #[inline(always)]
     fn spin(&self, slot: usize) -> [f32; 1] {
         [[1.0, -1.0][usize::from(self.0[slot].get(self.1))]]
     }

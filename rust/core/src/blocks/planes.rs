@@ -44,6 +44,11 @@ impl<const D: usize, const WIDTH: usize> Chain<D> for Lane<'_, D, WIDTH> {
     const STRIDED: bool = WIDTH > 1;
 
     #[inline(always)]
+    fn first_slots(&mut self, count: usize) -> impl Chain<D> {
+        Lane::<D, WIDTH>(Planes(self.0.0.each_mut().map(|plane| &mut plane[..count * WIDTH])))
+    }
+
+    #[inline(always)]
     fn spin(&self, slot: usize) -> [f32; D] {
         self.0.get(0.0, slot * WIDTH)
     }

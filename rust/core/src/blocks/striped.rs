@@ -41,6 +41,11 @@ impl Chain<1> for Slots<'_> {
     const STRIDED: bool = false;
 
     #[inline(always)]
+    fn first_slots(&mut self, _: usize) -> impl Chain<1> {
+        Slots(self.0)
+    }
+
+    #[inline(always)]
     fn spin(&self, slot: usize) -> [f32; 1] {
         [[1.0, -1.0][usize::from(self.is_down(slot))]]
     }

@@ -160,6 +160,20 @@ impl Dice {
     pub fn exponentials(&mut self, count: usize) -> &[f32] {
         self.exponentials.take(count, |values| self.stream.fill_exponentials(values))
     }
+
+    /// All the uniform, or else exponential, numbers at hand: at least `least` of them.
+    #[inline(always)]
+    pub fn borrow_all(&mut self, uniform: bool, least: usize) -> &[f32] {
+        let left = if uniform { self.uniforms.left } else { self.exponentials.left };
+        let count = if left < least { BUFFER } else { left };
+        if uniform { self.uniforms(count) } else { self.exponentials(count) }
+    }
+
+    /// Takes back the first `unused` numbers of the last [`Dice::borrow_all`].
+    #[inline(always)]
+    pub fn give_back(&mut self, uniform: bool, unused: usize) {
+        (if uniform { &mut self.uniforms } else { &mut self.exponentials }).left = unused;
+    }
 }
 
 impl Stream {

@@ -11,6 +11,7 @@ pub struct Graph {
     /// The weight of each entry of `neighbours`, unless all are one.
     pub weights: Option<Vec<f32>>,
     quads: OnceLock<Quads>,
+    bonds: OnceLock<Vec<([u32; 2], f32)>>,
 }
 
 /// A graph by value, so that a kernel keeps its pointers in registers.
@@ -21,10 +22,14 @@ pub struct Links<'a> {
     weights: Option<&'a [f32]>,
 }
 
-/// The neighbours in fours, filled up with the slot itself.
+/// The neighbours in fours, none twice in one, filled up with the slot itself. A slot's first four
+/// are at its own index.
 pub struct Quads {
-    pub slots: Table<[u32; 4]>,
-    pub weights: Option<Vec<[f32; 4]>>,
+    pub slots: Vec<[u32; 4]>,
+    /// Empty if all are one.
+    pub weights: Vec<[f32; 4]>,
+    /// Where each entry goes on, or zero. Empty if none does.
+    pub next: Vec<u32>,
 }
 
 impl Graph {
@@ -36,7 +41,7 @@ impl Graph {
             let rows = both_ways.clone().map(|(row, _)| row);
             Table::new(capacity, rows.zip(weights.iter().chain(weights).copied())).entries
         });
-        Self { neighbours: Table::new(capacity, both_ways), weights, slots, quads: OnceLock::new() }
+        Self { neighbours: Table::new(capacity, both_ways), weights, slots, quads: OnceLock::new(), bonds: OnceLock::new() }
     }
 
     #[inline(always)]
@@ -44,17 +49,38 @@ impl Graph {
         Links { slots: &self.slots, neighbours: self.neighbours.rows(), weights: self.weights.as_deref() }
     }
 
+    /// Each bond once, with its weight, in the order of its later slot.
+    pub fn bonds(&self) -> &[([u32; 2], f32)] {
+        self.bonds.get_or_init(|| {
+            let mut bonds = vec![];
+            for slot in 0..self.neighbours.len() {
+                self.links().visit(slot, |other, weight| {
+                    bonds.extend((other < slot).then_some(([other as u32, slot as u32], weight.unwrap_or(1.0))));
+                });
+            }
+            bonds
+        })
+    }
+
     pub fn quads(&self) -> &Quads {
         self.quads.get_or_init(|| {
             let (rows, capacity) = (self.neighbours.rows(), self.neighbours.len());
-            let entries = (0..capacity).flat_map(|slot| {
-                let span = rows.span(slot);
-                (0..span.len().div_ceil(4).max(1))
-                    .map(move |quad| (slot as u32, [0, 1, 2, 3].map(|k| span.clone().nth(4 * quad + k))))
-            });
-            let slots = entries.clone().map(|(slot, quad)| (slot, quad.map(|at| at.map_or(slot, |at| rows.entries[at]))));
-            let weigh = |weights: &Vec<f32>| entries.map(|(_, quad)| quad.map(|at| at.map_or(0.0, |at| weights[at]))).collect();
-            Quads { slots: Table::new(capacity, slots), weights: self.weights.as_ref().map(weigh) }
+            let mut quads = Quads { slots: Vec::with_capacity(capacity), weights: vec![], next: vec![] };
+            let mut further = std::collections::VecDeque::new();
+            let mut firsts = (0..capacity).map(|slot| (slot, rows.span(slot)));
+            while let Some((slot, span)) = firsts.next().or_else(|| further.pop_front()) {
+                let others = &rows.entries[span.clone()];
+                let taken = (0..span.len().min(4)).take_while(|&k| !others[..k].contains(&others[k])).count();
+                let entries = [0, 1, 2, 3].map(|k| (k < taken).then_some(span.start + k));
+                if span.len() > taken {
+                    quads.next.resize(quads.slots.len(), 0);
+                    quads.next.push((capacity.max(quads.slots.len() + 1) + further.len()) as u32);
+                    further.push_back((slot, span.start + taken..span.end));
+                }
+                quads.slots.push(entries.map(|at| at.map_or(slot as u32, |at| rows.entries[at])));
+                quads.weights.extend(self.weights.as_ref().map(|weights| entries.map(|at| at.map_or(0.0, |at| weights[at]))));
+            }
+            quads
         })
     }
 }

@@ -5,7 +5,7 @@ mod graph;
 pub(crate) mod stripes;
 mod table;
 
-pub(crate) use graph::{Graph, Links};
+pub(crate) use graph::{Graph, Links, Quads};
 pub(crate) use table::{Rows, Table};
 
 use crate::Result;

@@ -214,10 +214,16 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
         self.random(noise)
     }
 
-    /// What one Swendsen–Wang cluster undergoes, given the mirror that drew the bonds.
+    /// The equally likely fates of a Swendsen–Wang cluster. The first is to stay.
     #[inline(always)]
-    fn cluster_move(self, mirror: [f32; D], dice: &mut Dice) -> (bool, [f32; D]) {
-        (dice.below(2) == 1, mirror)
+    fn cluster_moves(self) -> usize {
+        2
+    }
+
+    /// The operation of one of the other fates, given the mirror that drew the bonds.
+    #[inline(always)]
+    fn cluster_move(self, mirror: [f32; D], _fate: f32) -> [f32; D] {
+        mirror
     }
 
     /// All that the bonds of a cluster need to know of a spin.

@@ -75,8 +75,13 @@ impl Spins<1> for Potts {
     }
 
     #[inline(always)]
-    fn cluster_move(self, _mirror: [f32; 1], dice: &mut Dice) -> (bool, [f32; 1]) {
-        (true, [dice.below(self.0) as f32])
+    fn cluster_moves(self) -> usize {
+        self.0
+    }
+
+    #[inline(always)]
+    fn cluster_move(self, _mirror: [f32; 1], fate: f32) -> [f32; 1] {
+        [fate]
     }
 
     #[inline(always)]

@@ -15,13 +15,20 @@ impl Rule for HeatBath {
     fn apply<R: Float, M: Spins<D>, const D: usize>(
         self,
         spins: M,
-        _: [R; D],
+        spin: [R; D],
         around: &impl Surroundings<R, D>,
         conditions: &Conditions<R>,
         candidates: &mut Candidates<R, D>,
         noise: &mut impl Noise<R>,
     ) -> [R; D] {
-        if M::DISCRETE {
+        if spins.states() == 2 {
+            // Two states need only the logistic function of their gap.
+            let other = spins.propose(spin, conditions.width, noise);
+            let gap = spins.energy_change(around, spin, other);
+            let odds = exp((gap * conditions.beta).only(gap.splat(TIE).less(gap.magnitude())).smaller(gap.splat(80.0)));
+            let moves = (noise.uniform() * (odds + 1.0)).less(gap.splat(1.0));
+            each(#[inline(always)] |c| R::choose(moves, other[c], spin[c]))
+        } else if M::DISCRETE {
             let total = candidates.weigh(spins, around, conditions.beta);
             spins.state(candidates.index_at(noise.uniform() * total))
         } else {

@@ -9,6 +9,8 @@ pub(crate) mod overrelaxation;
 pub(crate) mod skewed;
 pub(crate) mod suwa_todo;
 pub(crate) mod sweep;
+mod swendsen_wang;
+mod wolff;
 
 use crate::error::require;
 use crate::{Error, Model, Result, System};

@@ -34,10 +34,11 @@ class Network(ClassifierMixin, BaseEstimator):
     random_state: Any
     progress: bool | None
 
-    def _encoding(self, shape: tuple[int, ...]) -> Encoding:
+    def encoding_of(self, shape: tuple[int, ...]) -> Encoding:
+        """How samples of this shape would be shown to the network."""
         raise NotImplementedError
 
-    def _train(self, prepared: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
+    def _train(self, prepared: Array, rows: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
         raise NotImplementedError
 
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
@@ -53,18 +54,22 @@ class Network(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on samples of shape ``(n, *shape)`` or flat rows. A failed training is repeated, then refused."""
         samples = _samples(X)
-        self.encoding_ = self._encoding(samples.shape[1:])
+        return self.fit_rows(samples, np.arange(len(samples)), y)
+
+    def fit_rows(self, samples: Array, rows: Array, y: ArrayLike) -> Self:
+        """As ``fit(samples[rows], y)``, without copying the samples."""
+        self.encoding_ = self.encoding_of(samples.shape[1:])
         prepared, targets = self.encoding_.prepare(samples), self._targets(y)
-        if len(prepared) != len(targets):
-            raise ValueError(f"y must have one entry for each of the {len(prepared)} samples in X, not {len(targets)}")
+        if len(prepared) != len(samples) or len(rows) != len(targets):
+            raise ValueError(f"y must have one entry for each of the {len(rows) * len(prepared) // len(samples)} samples in X, not {len(targets)}")
         self.n_features_in_ = samples[0].size
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        checked = rng.permutation(len(prepared))[: min(_CHECKED_SAMPLES, 2**25 // samples[0].size + 100)]
+        checked = rng.permutation(len(rows))[: min(_CHECKED_SAMPLES, 2**25 // samples[0].size + 100)]
         # The matrices are so small that more BLAS threads would only wait for each other.
         with threadpool_limits(1, "blas"), progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report:
             for _ in range(_ATTEMPTS):
-                self._train(prepared, targets, rng, report)
-                if not (failure := self._failure(samples[checked], targets[checked] > 0)):
+                self._train(prepared, rows, targets, rng, report)
+                if not (failure := self._failure(samples[rows[checked]], targets[checked] > 0)):
                     return self
         del self.classes_
         raise TrainingError(f"{type(self).__name__} failed to train in {_ATTEMPTS} attempts: {failure}")

@@ -1,7 +1,7 @@
 """The convolutional network, in NumPy."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,67 @@ from .encoding import Encoding
 from .layers import Adam, Batch, Layers
 from .patches import MOST_PATTERNS, histograms, patterns, unfold
 
-import os
-H = eval(os.environ.get("H", "{}"))
+
+class _Recipe(NamedTuple):
+    """Training settings that were tuned together."""
+
+    batch: int
+    rate: float
+    epochs: int
+    steps: tuple[int, int]
+    alpha: float
+    hidden_bias: float
+    #: The rate of the output layer, relative to the others.
+    output_rate: float
+
+
+_FEW_STATES = _Recipe(256, 0.02, 25, (1500, 3500), 0.0, 0.5, 5.0)
+_DENSE = _Recipe(64, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0)
+# Raw angles kill hidden units unless these start well inside their active side.
+_CONTINUOUS = _Recipe(32, 0.02, 8, (2500, 10_000), 0.0, 2.0, 2.0)
 
 
 class CNN(Network):
     """One convolution with ReLU, one dense ReLU layer, and a logistic output, trained by Adam.
 
     Kernels wrap round a periodic lattice and stay inside an open one, in one to four dimensions.
+
+    Parameters
+    ----------
+    n_kernels, kernel_size, n_hidden : int
+    pooling : {"mean", None}
+        With "mean", each kernel's response is averaged over the lattice, so the network is
+        translation invariant and applies to other lattice sizes. None gives each position its own
+        weights, as Suchsland and Wessel do.
+    model : Model, optional
+        Supplies the encoding, and the symmetries that are applied afresh to every batch.
+        Without one, the inputs are used as they are, on a periodic grid.
+    features : {"spins", "angles", "vorticity"}, optional
+        What the network sees. The default is raw "angles" for XY, and otherwise "spins".
+    alpha, learning_rate : float, optional
+        The L2 penalty, and the rate, which falls linearly to zero. The defaults suit the input.
+    n_steps : int, optional
+        Batches to train on; by default from 600 to 10,000, by the input and its size.
+    symmetries : bool
+        Turn this off if the classes are not symmetric, such as the sign of m.
+    random_state : int, optional
+    progress : bool, optional
+
+    Attributes
+    ----------
+    kernels_ : ndarray
+        A row for each kernel: its weights, place by place, and then its bias.
+    coefs_, intercepts_ : list of ndarray
+        Of the hidden and the output layer, as in `MLP`.
+
+    Examples
+    --------
+    >>> import phaserust as pr
+    >>> small = pr.sample(pr.Ising(8), [1.5, 4.0], 500, seed=0)
+    >>> large = pr.sample(pr.Ising(20), [1.5, 4.0], 50, seed=1)
+    >>> network = CNN(model=small.model, random_state=0).fit(small.configurations, small.temperature > 2.269)
+    >>> network.score(large.configurations, large.temperature > 2.269)
+    1.0
     """
 
     def __init__(
@@ -51,7 +104,7 @@ class CNN(Network):
         self.random_state = random_state
         self.progress = progress
 
-    def _encoding(self, shape: tuple[int, ...]) -> Encoding:
+    def encoding_of(self, shape: tuple[int, ...]) -> Encoding:
         choice("pooling", self.pooling, ("mean", None))
         encoding = Encoding.of(self.model, self.features, shape)
         if self.model is not None and self.model.lattice.kind == "graph":
@@ -97,40 +150,67 @@ class CNN(Network):
 
         return by_pattern
 
-    def _train(self, prepared: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
-        read = self._reader(self.encoding_, prepared)
-        sample = read(rng.permutation(len(prepared))[: max(32, min(512, 2**19 // prepared[0].size))], None)
-        kind = "dense" if not self.pooling else "patterns" if sample.shares is not None else "positions"
-        size, rate, steps, alpha = {"dense": (64, 0.003, 6000, 1e-4), "patterns": (256, 0.02, 4000, 0.0), "positions": (32, 0.02, 12000, 0.0)}[kind]
-        size, rate, steps, alpha = H.get("size", size), H.get("rate", rate), H.get("steps", steps), H.get("alpha", alpha)
+    def _train(self, prepared: Array, rows: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
+        read, sites = self._reader(self.encoding_, prepared), prepared[0].size
+        sample = read(rng.permutation(rows)[: np.clip(2**19 // sites, 8, 512)], None)
+        by_pattern = sample.shares is not None
+        recipe = _FEW_STATES if by_pattern else _CONTINUOUS if self.pooling or self.encoding_.features == "angles" else _DENSE
+        # A large lattice averages over many patches by itself, so it needs fewer samples.
+        shrink = 1 if by_pattern else min(1, 2048 / sites)
+        size = max(8, int(recipe.batch * shrink))
+        steps = int(np.clip(min(1, 4 * shrink) * recipe.epochs * len(rows) / recipe.batch, *recipe.steps))
+        steps = steps if self.n_steps is None else whole_number("n_steps", self.n_steps)
+        rate = recipe.rate if self.learning_rate is None else real_number("learning_rate", self.learning_rate, positive=True)
+        alpha = recipe.alpha if self.alpha is None else real_number("alpha", self.alpha)
+        if alpha < 0:
+            raise ValueError(f"alpha must be zero or positive, not {alpha}")
+        rates = self._initialise(sample, targets.shape[1], recipe, rng)
+        layers = self.layers_
+        adam, batches = Adam(layers.flat), shuffled_batches(len(rows), size, rng)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for step in range(steps):
+                picks = next(batches)
+                batch = read(rows[picks], rng if self.symmetries else None)
+                layers.gradient(batch, targets[picks], self.exclusive_, adam.gradient)
+                adam.step(rate * min(1 - step / steps, (step + 1) / 100), rates, alpha)
+                if step % 100 == 99:
+                    report(step / steps)
+
+    def _initialise(self, sample: Batch, outputs: int, recipe: _Recipe, rng: np.random.Generator) -> Array:
+        """Draws weights that give each hidden unit a unit spread on the sample. Returns each weight's rate."""
         shape = (whole_number("n_kernels", self.n_kernels), sample.patches.shape[-2])
-        positions = None if self.pooling else sample.patches.shape[-1]
-        self.layers_ = layers = Layers(shape, positions, whole_number("n_hidden", self.n_hidden), targets.shape[1])
-        kernels, hidden, hidden_biases, output, output_biases = layers.split(layers.flat)
+        positions, units = None if self.pooling else sample.patches.shape[-1], whole_number("n_hidden", self.n_hidden)
+        require_memory(32 * shape[0] * sample.patches.shape[-1] * (units + 16), "this CNN", "lower n_kernels or n_hidden")
+        self.layers_ = layers = Layers(shape, positions, units, outputs)
+        kernels, hidden, hidden_biases, output, _ = layers.split(layers.flat)
         kernels[:, :-1] = rng.normal(size=kernels[:, :-1].shape) / np.sqrt(shape[1] - 1)
-        if H.get("zero", 0):
+        if self.encoding_.features == "angles" and self.kernel_size > 1:
+            # Only differences of angles mean anything, and half the kernels start out blind to small ones.
             kernels[:, :-1] -= kernels[:, :-1].mean(axis=1, keepdims=True)
-            kernels[::2, -1] = -H.get("neg", 0) * np.abs(kernels[::2]).sum(axis=1) / 2
-        hidden[:] = rng.normal(size=(len(hidden), shape[0])).repeat(positions or 1, axis=1)
+            kernels[::2, -1] = -np.abs(kernels[::2]).sum(axis=1) / 2
+        hidden[:] = rng.normal(size=(units, shape[0])).repeat(positions or 1, axis=1)
         activations = layers.activations(layers.features(sample)[0])
         spread = np.maximum(activations.std(axis=0), 1e-6)
         hidden /= spread[:, None]
-        hidden_biases[:] = H.get("bias", 0.5) - activations.mean(axis=0) / spread
-        output[:] = rng.normal(size=output.shape) * H.get("out", 0.1)
+        hidden_biases[:] = recipe.hidden_bias - activations.mean(axis=0) / spread
+        output[:] = rng.normal(size=output.shape) * 0.1
         rates = np.ones_like(layers.flat)
-        layers.split(rates)[0][:] = H.get("kr", 1)
-        layers.split(rates)[1][:] = np.abs(hidden).mean() * H.get("hr", 1)
-        layers.split(rates)[2][:] = H.get("br", 1)
-        layers.split(rates)[3][:] = H.get("or", 1)
-        layers.split(rates)[4][:] = H.get("or", 1)
-        adam, batches = Adam(layers.flat), shuffled_batches(len(prepared), size, rng)
-        for step in range(steps):
-            rows = next(batches)
-            layers.gradient(read(rows, rng if self.symmetries else None), targets[rows], self.exclusive_, adam.gradient)
-            if alpha:
-                adam.gradient += alpha * layers.flat
-            adam.step(rates * np.float32(rate * min(1 - step / steps, (step + 1) / 100)))
-        self.coefs_ = [hidden.T, output.T]
+        _, hidden_rates, _, output_rates, output_bias_rates = layers.split(rates)
+        hidden_rates[:] = np.abs(hidden).mean()
+        output_rates[:] = output_bias_rates[:] = recipe.output_rate
+        return rates
+
+    @property
+    def kernels_(self) -> Array:
+        return self.layers_.split(self.layers_.flat)[0]
+
+    @property
+    def coefs_(self) -> list[Array]:
+        return [weights.T for weights in self.layers_.split(self.layers_.flat)[1::2]]
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        return self.layers_.split(self.layers_.flat)[2::2]
 
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
         read = self._reader(encoding, prepared)

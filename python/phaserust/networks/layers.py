@@ -89,9 +89,14 @@ class Adam:
         self.weights, self.steps = weights, 0
         self.gradient, self.mean, self.square, self.scratch = np.zeros((4, len(weights)), weights.dtype)
 
-    def step(self, rate: float | Array) -> None:
-        """The running sums lack their factors 1 - β, which are applied with the rate."""
+    def step(self, rate: float, rates: Array, alpha: float) -> None:
+        """Each weight moves at `rate` times its own of `rates`, under the L2 penalty `alpha`.
+
+        The running sums lack their factors 1 - β, which are applied with the rate.
+        """
         self.steps += 1
+        if alpha:
+            self.gradient += np.multiply(self.weights, alpha, out=self.scratch)
         self.mean *= 0.9
         self.mean += self.gradient
         self.square *= 0.99
@@ -102,4 +107,5 @@ class Adam:
             self.mean[np.abs(self.mean) < 1e-20] = 0
         np.divide(self.mean, np.sqrt(self.square, out=self.scratch), out=self.scratch)
         self.scratch *= rate * (0.1 / (1 - 0.9**self.steps) * math.sqrt((1 - 0.99**self.steps) / 0.01))
+        self.scratch *= rates
         self.weights -= self.scratch

@@ -78,7 +78,7 @@ class MLP(Network):
         self.random_state = random_state
         self.progress = progress
 
-    def _encoding(self, shape: tuple[int, ...]) -> Encoding:
+    def encoding_of(self, shape: tuple[int, ...]) -> Encoding:
         features = self.features or ("spins" if self.model else None)
         return Encoding.of(self.model, features, shape, separate_signs=True)
 
@@ -86,8 +86,8 @@ class MLP(Network):
         reach = {"vorticity": ("vortex_density",), "spins": ("magnetization", "staggered_magnetization")}
         return reach.get(self.encoding_.features or "", ())
 
-    def _train(self, prepared: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
-        steps = int(np.clip(40 * len(prepared) / _BATCH, 1500, 8000)) if self.n_steps is None else whole_number("n_steps", self.n_steps)
+    def _train(self, prepared: Array, rows: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
+        steps = int(np.clip(40 * len(rows) / _BATCH, 1500, 8000)) if self.n_steps is None else whole_number("n_steps", self.n_steps)
         labels = targets.argmax(axis=1) if self.exclusive_ else targets if self.multilabel_ else targets[:, 0].astype(int)
         inner = MLPClassifier(
             (whole_number("n_hidden", self.n_hidden),),
@@ -102,25 +102,25 @@ class MLP(Network):
         width = self.encoding_.inputs(prepared[:1]).size
         per_call = int(np.clip(2**22 // (width * _BATCH), 1, min(50, max(1, steps // 8))))
         inputs = np.empty((per_call, _BATCH, width), np.float32)
-        batches, calls = shuffled_batches(len(prepared), per_call * _BATCH, rng), -(-steps // per_call)
+        batches, calls = shuffled_batches(len(rows), per_call * _BATCH, rng), -(-steps // per_call)
         with warnings.catch_warnings(), config_context(assume_finite=True):
             warnings.simplefilter("ignore", ConvergenceWarning)
             # scikit-learn turns Ctrl-C into this warning, and returns a half-trained network.
             warnings.filterwarnings("error", "Training interrupted")
             for call in range(calls):
-                rows, slows = next(batches).copy(), call > 0 and call == calls * 3 // 4
+                picks, slows = next(batches).copy(), call > 0 and call == calls * 3 // 4
                 if slows and not self.multilabel_:
-                    rows[: len(self.classes_)] = np.unique(labels, return_index=True)[1]
-                for batch, own in zip(inputs, rows.reshape(per_call, _BATCH), strict=True):
+                    picks[: len(self.classes_)] = np.unique(labels, return_index=True)[1]
+                for batch, own in zip(inputs, rows[picks].reshape(per_call, _BATCH), strict=True):
                     moved = self.encoding_.moved(prepared[own], rng) if self.symmetries else prepared[own]
                     batch[:] = self.encoding_.inputs(moved, rng if self.symmetries else None).reshape(_BATCH, -1)
                 try:
                     if slows:
                         # Only `fit` takes up a new rate, and it must be shown every class.
                         inner.set_params(warm_start=True, learning_rate_init=self.learning_rate / 10)
-                        inner.fit(inputs.reshape(-1, width), labels[rows]).set_params(warm_start=False)
+                        inner.fit(inputs.reshape(-1, width), labels[picks]).set_params(warm_start=False)
                     else:
-                        inner.partial_fit(inputs.reshape(-1, width), labels[rows], classes=np.arange(len(self.classes_)))
+                        inner.partial_fit(inputs.reshape(-1, width), labels[picks], classes=np.arange(len(self.classes_)))
                 except UserWarning as warning:
                     if "Training interrupted" not in str(warning):
                         raise

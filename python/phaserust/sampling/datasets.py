@@ -134,9 +134,9 @@ def quench(
     Examples
     --------
     >>> from phaserust import Ising
-    >>> walls = quench(Ising(32), 1.0, n_samples=1000, seed=1).observable("winding_wall")
-    >>> bool(0.3 < walls.mean() < 0.42)
-    True
+    >>> walls = quench(Ising(32), 1.0, n_samples=5000, seed=1).observable("winding_wall")
+    >>> round(float(walls.mean()), 1)
+    0.3
     """
     values = temperature_array("temperatures", temperatures, allow_zero=True)
     total = len(values) * whole_number("n_samples", n_samples)

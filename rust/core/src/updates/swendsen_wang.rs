@@ -3,12 +3,13 @@
 use super::cluster::{Chain, Grower, SITE_COST, Strengths};
 use crate::Result;
 use crate::lanes::random::Dice;
+use crate::lanes::real::Real;
 use crate::lanes::{each, vectorised};
 use crate::models::Spins;
 use crate::run::driver::Meter;
 
 /// Bonds that are drawn before they are joined.
-const BATCH: usize = 128;
+const BATCH: usize = 64;
 
 /// A forest over the ghost, which is node 0, and the slots. A parent comes before its children.
 struct Forest<'a>(&'a mut [u32]);
@@ -27,20 +28,16 @@ impl Forest<'_> {
     /// Joins the ends of each of `count` bonds whose cost exceeds its random number.
     #[inline(always)]
     fn join(&mut self, count: usize, dice: &mut Dice, uniform: bool, cost: impl Fn(usize) -> f32, ends: impl Fn(usize) -> [u32; 2]) {
-        let (mut holds, mut held) = ([false; BATCH], [0u8; BATCH]);
         for first in (0..count).step_by(BATCH) {
             let size = BATCH.min(count - first);
             let barriers = if uniform { dice.uniforms(size) } else { dice.exponentials(size) };
-            for (index, (holds, barrier)) in holds.iter_mut().zip(barriers).enumerate() {
-                *holds = cost(first + index) > *barrier;
+            let mut holds = 0u64;
+            for (index, &barrier) in barriers.iter().enumerate().rev() {
+                holds = 2 * holds + u64::from(cost(first + index) > barrier);
             }
-            let mut joined = 0;
-            for (index, &holds) in holds[..size].iter().enumerate() {
-                held[joined % BATCH] = index as u8;
-                joined += usize::from(holds);
-            }
-            for &index in &held[..joined] {
-                let [a, b] = ends(first + usize::from(index));
+            while holds != 0 {
+                let [a, b] = ends(first + holds.trailing_zeros() as usize);
+                holds &= holds - 1;
                 let roots = (self.root(a), self.root(b));
                 for node in [roots.0.max(roots.1), a, b] {
                     self.0[node as usize] = roots.0.min(roots.1);
@@ -81,8 +78,10 @@ impl<M, C> Grower<'_, M, C> {
                         let fate = parents[parent];
                         parents[slot + 1] = fate;
                         let spin = chain.spin(slot);
-                        let images = [spin, spins.reflect(spins.cluster_move(mirror, fate as i32 as f32), spin)];
-                        chain.set_spin(slot, images[usize::from(fate != 0)]);
+                        let image = spins.reflect(spins.cluster_move(mirror, fate as i32 as f32), spin);
+                        // A blend, because a choice would be compiled to a branch on a coin flip.
+                        let moves = (fate as i32 as f32).smaller(1.0);
+                        chain.set_spin(slot, each(#[inline(always)] |c| image[c] * moves + spin[c] * (1.0 - moves)));
                     }
                 }
             });

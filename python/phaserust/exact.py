@@ -1,0 +1,132 @@
+"""Exact results to check against. All are per site, with each bond counted once."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ellipe, ellipkm1
+
+from ._checks import Reals, real_number, row_batches, temperature_array, whole_number
+from .models import Model
+
+__all__ = ["enumeration", "kaufman", "known_transition", "onsager"]
+
+_MOST_STATES = 2**28
+
+
+def onsager(temperatures: ArrayLike, J: float = 1.0) -> dict[str, Reals]:
+    """The "energy", "specific_heat" and "magnetization" of the infinite square Ising model at h = 0.
+
+    Examples
+    --------
+    >>> onsager(2.0)["magnetization"].round(4)
+    array([0.9113])
+    """
+    coupling = np.clip(real_number("J", J, positive=True) / temperature_array("temperatures", temperatures), 1e-4, 100)
+    sinh, tanh = np.sinh(2 * coupling), np.tanh(2 * coupling)
+    # The complementary modulus vanishes at T_c, where the first elliptic integral diverges.
+    complement = 2 * tanh**2 - 1
+    first, second = ellipkm1(np.maximum(complement**2, 1e-300)), ellipe(1 - complement**2)
+    bracket = 2 * first - 2 * second - (1 - complement) * (np.pi / 2 + complement * first)
+    return {
+        "energy": -J / tanh * (1 + 2 / np.pi * complement * first),
+        "specific_heat": 2 / np.pi * (coupling / tanh) ** 2 * bracket,
+        "magnetization": np.maximum(1 - np.maximum(sinh, 1) ** -4.0, 0) ** 0.125,
+    }
+
+
+def kaufman(shape: int | tuple[int, int], temperatures: ArrayLike, J: float = 1.0) -> dict[str, Reals]:
+    """The "energy" and "specific_heat" of a finite periodic square Ising model at h = 0 (Kaufman, 1949).
+
+    Examples
+    --------
+    >>> kaufman(4, 1.5)["energy"].round(6)
+    array([-1.950643])
+    """
+    rows, columns = (whole_number("shape", side, least=2) for side in ((shape, shape) if np.ndim(shape) == 0 else shape))  # type: ignore[union-attr]
+    found = []
+    for coupling in np.minimum(real_number("J", J, positive=True) / temperature_array("temperatures", temperatures), 100):
+        # Z is analytic, so Cauchy's formula on a circle well inside its zeros gives its derivatives.
+        radius, turns = min(0.1 * coupling, 0.1 / max(rows, columns)), np.exp(2j * np.pi * np.arange(32) / 32)
+        logarithms = np.array([_log_partition(rows, columns, coupling + radius * turn) for turn in turns]).real
+        first, second = (2 * math.factorial(k) * (logarithms * turns**-k).mean().real / radius**k for k in (1, 2))
+        found.append((-J * first, coupling**2 * second))
+    energy, heat = np.array(found).T / (rows * columns)
+    return {"energy": energy, "specific_heat": heat}
+
+
+def _log_partition(rows: int, columns: int, coupling: complex) -> complex:
+    angles = np.pi * np.arange(2 * columns) / columns
+    gammas = np.arccosh(np.cosh(2 * coupling) / np.tanh(2 * coupling) - np.cos(angles))
+    gammas[0] = 2 * coupling + np.log(np.tanh(coupling))
+    halves = rows * gammas / 2
+    signs = np.where(halves.real < 0, -1, 1)
+    with np.errstate(divide="ignore"):
+        cosines, sines = (signs * halves + np.log(1 + side * np.exp(-2 * signs * halves)) for side in (1, -1))
+    sines += 1j * np.pi * (signs < 0)
+    terms = np.array([part[parity::2].sum() for part in (cosines, sines) for parity in (0, 1)])
+    largest = terms.real.max()
+    return complex(rows * columns / 2 * np.log(2 * np.sinh(2 * coupling)) + largest + np.log(np.exp(terms - largest).sum() / 2))
+
+
+def enumeration(model: Model, temperatures: ArrayLike) -> dict[str, Reals]:
+    """Averages over every state of a small discrete model, of at most 2²⁸ states.
+
+    The names are "energy", "specific_heat", "magnetization", "signed_magnetization",
+    "magnetization_squared", "susceptibility" and "binder", as in `Statistics`.
+
+    Examples
+    --------
+    >>> from phaserust import Ising
+    >>> enumeration(Ising(4), 1.5)["energy"].round(6)
+    array([-1.950643])
+    """
+    beta, sites = 1 / temperature_array("temperatures", temperatures), model.lattice.n_sites
+    if not model.q or sites * math.log(model.q) > math.log(_MOST_STATES) + 1e-9:
+        raise ValueError(f"model must have discrete spins and at most 2^28 states to be enumerated, unlike the {model}")
+    values = np.array([1, -1] if model.name == "ising" else range(model.q), model.dtype)
+    inner = min(sites, int(math.log(2**16, model.q)))
+    spins = np.empty((model.q**inner, sites), model.dtype)
+    spins[:, :inner] = values[np.indices((model.q,) * inner).reshape(inner, -1).T]
+    names = ["energy", "energy^2", "magnetization", "signed_magnetization", "magnetization^2", "magnetization^4"]
+    sums, lowest = np.zeros((len(beta), len(names) + 1)), np.inf
+    for outer in np.ndindex((model.q,) * (sites - inner)):
+        spins[:, inner:] = values[list(outer)]
+        table = model.probe.observe(spins)[:, [model.probe.columns[name] for name in names]]
+        energies = table[:, 0] * sites
+        if energies.min() < lowest:
+            sums *= np.exp(beta[:, None] * (energies.min() - lowest))
+            lowest = energies.min()
+        for batch in row_batches(len(beta), len(energies)):
+            weights = np.exp(beta[batch, None] * (lowest - energies))
+            sums[batch] += np.column_stack([weights @ table, weights.sum(axis=1)])
+    energy, square, length, signed, second, fourth = (sums[:, :-1] / sums[:, -1:]).T
+    return {
+        "energy": energy,
+        "specific_heat": sites * beta**2 * (square - energy**2),
+        "magnetization": length,
+        "signed_magnetization": signed * model.signed_scale,
+        "magnetization_squared": second,
+        "susceptibility": sites * beta * (second - length**2),
+        "binder": 1 - fourth / (3 * second**2),
+    }
+
+
+def known_transition(model: Model) -> float | None:
+    """The exact or best published transition temperature of the infinite lattice, where it is on record.
+
+    It is there to compare with. No estimate or verdict uses it.
+    """
+    lattice = model.lattice
+    if np.ndim(model.J) or model.J <= 0 or model.h or lattice.shells > 1:
+        return None
+    known = {
+        ("ising", "hypercubic", 2): 2 / math.log(1 + math.sqrt(2)),
+        ("ising", "triangular", 2): 4 / math.log(3),
+        ("ising", "honeycomb", 2): 2 / math.log(2 + math.sqrt(3)),
+        ("ising", "hypercubic", 3): 4.5115233,
+        ("potts", "hypercubic", 2): 1 / math.log(1 + math.sqrt(max(model.q, 1))),
+        ("xy", "hypercubic", 2): 0.893,
+        ("xy", "hypercubic", 3): 2.2018441,
+    }.get((model.name, lattice.kind, len(lattice.cells)))
+    return None if known is None else known * float(model.J)

@@ -1,0 +1,30 @@
+"""Plots. A function for one panel takes and returns an `Axes`; one for several takes and returns a `Figure`.
+
+Without one, each makes its own through pyplot.
+"""
+
+from .configurations import configuration, configurations_figure
+from .curves import confusion_curves, detectors, diagnosis_figure, signals
+from .dynamics import comparison_figure, mean_path, relaxation
+from .insides import activations, correctness, kernels_figure, maps_figure, partial_activations, weight_maps_figure
+from .thermal import statistics_figure, transition_figure
+
+__all__ = [
+    "activations",
+    "comparison_figure",
+    "configuration",
+    "configurations_figure",
+    "confusion_curves",
+    "correctness",
+    "detectors",
+    "diagnosis_figure",
+    "kernels_figure",
+    "maps_figure",
+    "mean_path",
+    "partial_activations",
+    "relaxation",
+    "signals",
+    "statistics_figure",
+    "transition_figure",
+    "weight_maps_figure",
+]

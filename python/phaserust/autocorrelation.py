@@ -52,7 +52,7 @@ def autocorrelation_time(series: ArrayLike) -> Estimate[float]:
         )
     error = abs(summed) * np.sqrt(16 * reach / 3 / values.size)
     fitted = _autoregression(values, correlation[: min(2 * reach, _HIGHEST_ORDER) + 1])
-    if summed <= 0 or abs(fitted.value - summed) <= 2.5 * error:
+    if summed <= 0 or abs(fitted.value - summed) <= 3 * error * max(1.0, fitted.value / summed) ** 0.5:
         return fitted
     return Estimate(summed, float(error))
 
@@ -110,9 +110,11 @@ def _levinson(covariance: Reals) -> tuple[Reals, Reals]:
 
 
 def _autoregression(values: Reals, correlation: Reals) -> Estimate[float]:
-    """τ of the autoregression that Akaike's criterion picks, with a jackknife error."""
+    """τ of an autoregression, whose order comes from an information criterion, with a jackknife error."""
     unexplained, times = _levinson(correlation[None])
-    order = max(1, int(np.argmin(values.size * np.log(unexplained[0]) + 3 * np.arange(len(correlation)))))
+    chosen = int(np.argmin(values.size * np.log(unexplained[0]) + 2.5 * np.arange(len(correlation))))
+    # Terms that are each too small to be chosen still add up in τ, so the fit takes three times as many.
+    order = int(np.clip(3 * chosen, 1, len(correlation) - 1))
     # Products at each time, summed over pieces of the series, so that no piece has loose ends.
     pieces = np.linspace(0, len(values) - order, min(_PIECES, len(values) - order) + 1).astype(int)
     if values.shape[1] >= _PIECES // 2:

@@ -1,12 +1,13 @@
 """Configurations with their temperatures and chains."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Array, Reals, choice, numeric_array, read_only, real_number, resolve_seed, temperature_array
+from ._checks import Array, Reals, choice, numeric_array, read_only, real_number, require_memory, resolve_seed, temperature_array
 from ._files import PathLike
 from .autocorrelation import rough_time
 from .models import Model
@@ -27,6 +28,14 @@ def merge_temperatures(temperature: Reals) -> tuple[Reals, Array]:
         spellings = np.split(values, np.flatnonzero(starts)[1:])
         values = np.array([min(group, key=lambda value: len(str(value))) for group in spellings])
     return values, (np.cumsum(starts) - 1)[index]
+
+
+def exact_temperatures(given: Array) -> Reals:
+    """Through its shortest spelling, a single-precision 0.1 becomes 0.1 and not 0.10000000149."""
+    if given.dtype.kind == "f" and given.dtype.itemsize < 8:
+        distinct, index = np.unique(given, return_inverse=True)
+        return np.asarray(distinct.astype(str).astype(np.float64)[index])
+    return given.astype(np.float64)
 
 
 def within(temperature: Reals, low: float, high: float) -> Array:
@@ -71,11 +80,7 @@ class Dataset:
         spins = model.validate(configurations).reshape(-1, *model.shape)
         if len(spins) == 0:
             raise ValueError("configurations must hold at least one configuration")
-        given = numeric_array("temperature", temperature)
-        if given.dtype.kind == "f" and given.dtype.itemsize < 8:
-            # Through its shortest spelling, a single-precision 0.1 becomes 0.1 and not 0.10000000149.
-            distinct, index = np.unique(given, return_inverse=True)
-            given = distinct.astype(str).astype(np.float64)[index]
+        given = exact_temperatures(numeric_array("temperature", temperature))
         values = temperature_array("temperature", np.full(len(spins), given) if given.ndim == 0 else given, allow_zero=True)
         labels = None if chain is None else np.array(chain)
         for name, array in (("temperature", values), ("chain", labels)):
@@ -96,6 +101,23 @@ class Dataset:
         data = cls.__new__(cls)
         data._fill(model, spins, temperature, chain, settings)
         return data
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Dataset"]) -> Self:
+        """One data set from several of one model. Their chains stay apart."""
+        sets = list(parts)
+        if not sets or any(part.model != sets[0].model for part in sets):
+            raise ValueError("parts must be one or more data sets of the same model")
+        require_memory(sum(part.configurations.nbytes for part in sets), "joining the data sets", "join fewer")
+        chains = [np.unique(part.chain, return_inverse=True)[1] for part in sets]
+        firsts = np.cumsum([0] + [chain.max() + 1 for chain in chains])
+        return cls.from_valid(
+            sets[0].model,
+            np.concatenate([part.configurations for part in sets]),
+            np.concatenate([part.temperature for part in sets]),
+            np.concatenate([chain + first for chain, first in zip(chains, firsts, strict=False)]),
+            {name: value for name, value in sets[0].settings.items() if all(part.settings.get(name) == value for part in sets)},
+        )
 
     def _fill(self, model: Model, spins: Array, temperature: Reals, chain: Array | None, settings: dict[str, Any]) -> None:
         self.model, self.configurations, self.settings = model, spins, settings

@@ -44,8 +44,8 @@ def with_error(value: float, error: float) -> str:
     """Rounds both to the second digit of the error."""
     if not (math.isfinite(value) and 0 < error < math.inf):
         return f"{value:.6g}"
-    decimals = min(9, max(0, 1 - math.floor(math.log10(error))))
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+    decimals = min(9, 1 - math.floor(math.log10(error)))
+    return " ± ".join(f"{round(number, decimals):,.{max(0, decimals)}f}" for number in (value, error))
 
 
 def jackknife(sums: Reals, counts: Array, estimator: Callable[[Reals], Reals]) -> Estimate[Reals]:

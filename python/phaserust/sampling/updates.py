@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from .. import _core
 from .._checks import real_number, whole_number
 from ..models import Model
+
+UPDATES = _core.updates()
 
 
 @dataclass(frozen=True)

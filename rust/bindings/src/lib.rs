@@ -34,6 +34,11 @@ fn use_backend(name: &str) -> PyResult<()> {
 }
 
 #[pyfunction]
+fn updates() -> Vec<&'static str> {
+    phaserust::Update::all(0.0).map(|(name, _)| name).into()
+}
+
+#[pyfunction]
 fn cpu_count() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
@@ -49,7 +54,7 @@ mod _core {
         jobs::{run_jobs, run_pilots},
         langevin::{Dynamics, Potential},
         system::{Lattice, Probe, System, vorticity},
-        use_backend,
+        updates, use_backend,
     };
 
     #[pymodule_export]

@@ -1,5 +1,6 @@
 //! Any number of runs, cut into batches.
 
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use super::batch::Batch;
@@ -43,6 +44,13 @@ impl Settings {
     }
 }
 
+/// The angle in [0, 2π). It needs no call of `floor`, which the baseline instruction set lacks.
+fn wrapped(angle: f64) -> f64 {
+    let rest = angle - TAU * (angle * TAU.recip()) as i64 as f64;
+    let rest = if rest < 0.0 { rest + TAU } else { rest };
+    if rest < TAU { rest } else { 0.0 }
+}
+
 impl Dynamics {
     /// `start` is `[run][replica][coordinate]`. The force starts with the sign of γ in every run.
     pub fn new(potential: Arc<dyn Potential>, settings: Settings, start: &[f64], seed: Seed, watch: &Watch) -> Result<Self> {
@@ -59,7 +67,7 @@ impl Dynamics {
     }
 
     /// Fills `positions[record][run][replica][coordinate]` and `energies[record][run][replica]`,
-    /// making so many steps before each record.
+    /// making so many steps before each record. Angles are wrapped into [0, 2π).
     pub fn record(&mut self, steps: usize, positions: &mut [f64], energies: &mut [f64], watch: &Watch) -> Result<()> {
         let (dimension, replicas) = (self.steppers[0].potential.dimension(), self.steppers[0].replicas.len());
         require!(
@@ -73,6 +81,7 @@ impl Dynamics {
             outputs.iter_mut().zip(parts).for_each(|((_, records), part)| records.push(part));
         }
         watch.each(outputs, |(stepper, records), meter| {
+            let periodic = stepper.potential.rotors().is_some();
             let share = 1.0 / (batches * records.len()) as f64;
             for (positions, energies) in records {
                 for step in 0..steps {
@@ -86,6 +95,9 @@ impl Dynamics {
                     let rows = positions.chunks_mut(dimension).zip(energies.iter_mut()).skip(replica).step_by(replicas);
                     for (run, (position, energy)) in rows.enumerate() {
                         position.iter_mut().zip(batch.position(run)).for_each(|(out, value)| *out = value);
+                        if periodic {
+                            position.iter_mut().for_each(|angle| *angle = wrapped(*angle));
+                        }
                         *energy = batch.energy(run);
                     }
                 }

@@ -1,0 +1,216 @@
+"""What the numbers mean: which axes are the lattice, and how a spin is written."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._checks import Array, row_batches
+from ..dataset import Dataset
+
+#: The kind of lattice and its number of axes, by the name that people use.
+LATTICES = {
+    "chain": ("hypercubic", 1),
+    "square": ("hypercubic", 2),
+    "cubic": ("hypercubic", 3),
+    "triangular": ("triangular", 2),
+    "honeycomb": ("honeycomb", 2),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is known beforehand."""
+
+    model: str
+    #: Of an array with one entry for each site.
+    sites: tuple[int, ...] | None
+    lattice: str | None
+    packed: bool
+
+    @property
+    def planar(self) -> bool:
+        return self.model in ("xy", "clock")
+
+    @property
+    def basis(self) -> tuple[int, ...]:
+        return (2,) * (self.lattice == "honeycomb")
+
+    @property
+    def spin(self) -> tuple[int, ...]:
+        return (3,) * (self.model == "heisenberg")
+
+    def _flat_shapes(self, width: int) -> list[tuple[int, ...]]:
+        """The shapes that a row of this many numbers may have."""
+        if self.sites is not None:
+            return [self.sites + self.spin] * (math.prod(self.sites + self.spin) == width)
+        tail = self.basis + self.spin
+        sides = {axes: round((width / math.prod(tail)) ** (1 / axes)) for axes in ([LATTICES[self.lattice][1]] if self.lattice else [2, 3])}
+        return [(side,) * axes + tail for axes, side in sides.items() if side > 1 and side**axes * math.prod(tail) == width]
+
+    def row_fits(self, width: int) -> bool:
+        if self.packed:
+            return any(self._flat_shapes(8 * width - padding) for padding in range(8))
+        return bool(self._flat_shapes(width) or (self.planar and width % 2 == 0 and self._flat_shapes(width // 2)))
+
+    def is_one_matrix(self, table: Array, labelled: int) -> bool:
+        """Whether a table is one configuration. `labelled` is how many labels came with it."""
+        if table.ndim != 2 or labelled > 1 or self.packed or self.spin or self.basis:
+            return False
+        if self.sites is not None:
+            return table.shape == self.sites
+        square = len(table) == table.shape[1] and self.lattice not in ("chain", "cubic")
+        return square and not self._rows_are_samples(table[None])
+
+    def arrange(self, array: Array, labelled: int, column_major: bool) -> Array:
+        """``(n, *shape)``, with planar spins as angles."""
+        if self.packed:
+            array = self._unpacked(array)
+        if self.planar:
+            array = _angles_of_pairs(array)
+        array = array.reshape([side for axis, side in enumerate(array.shape) if side > 1 or axis == 0])
+        if self.is_one_matrix(array, labelled):
+            return array[None]
+        if array.ndim > 1 and len(array) != array.shape[-1] and not self.spin:
+            # MATLAB and Julia put the samples last.
+            by_count = labelled == array.shape[-1] and labelled != array.shape[-2] and (array.ndim == 2 or len(array) == array.shape[1])
+            by_count = by_count and not (array.ndim == 2 and len(array) % labelled == 0 and self.row_fits(labelled))
+            if by_count or (column_major and array.ndim > 2 and len(set(array.shape[:-1])) == 1):
+                array = np.moveaxis(array, -1, 0)
+        if self.sites is not None:
+            shape = self.sites + self.spin
+            if not any(math.prod(array.shape[axis:]) == math.prod(shape) for axis in range(array.ndim)) and array.shape[-1] not in (array.size, shape[-1]):
+                raise ValueError(f"its array of shape {array.shape} does not fit configurations of shape {shape}")
+            if array.size % math.prod(shape):
+                raise ValueError(f"its {array.size:,} values are no whole number of configurations of shape {shape}")
+            return array.reshape(-1, *shape)
+        tail = self.basis + self.spin
+        if tail and array.shape[-len(tail) :] == tail and array.ndim > len(tail) + 1:
+            grid = array.shape[: -len(tail)]
+        elif tail or array.ndim <= 2 or (array.ndim == 3 and self._rows_are_samples(array)):
+            return self._from_rows(array.reshape(-1, array.shape[-1]))
+        else:
+            grid = array.shape
+        if len(grid) == 2:
+            return self._from_rows(array.reshape(len(array), -1))
+        axes = LATTICES[self.lattice][1] if self.lattice else 2 + (len(grid) > 3 and self._has_third_axis(array, len(grid)))
+        return array.reshape(-1, *grid[-axes:], *tail)
+
+    def _unpacked(self, array: Array) -> Array:
+        if array.min() < 0 or array.max() > 255 or (array % 1).any():
+            raise ValueError("packed bits must be whole numbers from 0 to 255")
+        bits = np.unpackbits(array.astype(np.uint8, copy=False), axis=-1)
+        if bits.ndim == 1 and self.sites is not None:
+            return bits[: len(bits) - len(bits) % math.prod(self.sites)]
+        # The last byte of each row is padded.
+        widths = range(bits.shape[-1], bits.shape[-1] - 8, -1)
+        side = self.sites[-1] if self.sites else bits.shape[-2] if bits.ndim > 2 else 0
+        width = side if side in widths and bits.ndim > 2 else next((width for width in widths if self._flat_shapes(width)), widths[0])
+        return bits[..., :width]
+
+    def _from_rows(self, rows: Array) -> Array:
+        shapes = self._flat_shapes(rows.shape[1])
+        if not shapes:
+            hint = "; if they are packed bits, set packed" * bool(rows.dtype == np.uint8 and self.model == "ising" and rows.max() > 1)
+            raise ValueError(
+                f"its rows of {rows.shape[1]:,} values fit no {self.lattice or 'square or cubic'} lattice; give the option shape or lattice{hint}"
+            )
+        # 64 or 4,096 values may be a square or a cube, and only in the right one are the rows neighbours.
+        if len(shapes) > 1 and self._closer(rows, math.prod(shapes[1][2:]), math.prod(shapes[0][1:])):
+            shapes.pop(0)
+        return rows.reshape(-1, *shapes[0])
+
+    def _unlike(self, first: Array, second: Array) -> tuple[float, float]:
+        """How unlike two arrays of spins are, and the error of that."""
+        unlike = 1 - np.cos(first - second) if self.model == "xy" else (first - second) ** 2 if self.spin else first != second
+        return float(unlike.mean()), float(unlike.std() / math.sqrt(unlike.size))
+
+    def _stands_out(self, neighbours: Array, candidate: Array, usual: Array, own: Array) -> bool:
+        """Whether `candidate` is clearly more like a neighbour of `own` than `usual` is."""
+        (near, noise), (new, _), (old, _) = (self._unlike(own, other) for other in (neighbours, candidate, usual))
+        return abs(new - near) + 5 * noise < abs(old - near)
+
+    def _closer(self, rows: Array, candidate: int, usual: int) -> bool:
+        own = _thinned(rows)
+        return self._stands_out(*(np.roll(own, shift, axis=1) for shift in (math.prod(self.spin), candidate, usual)), own)
+
+    def _rows_are_samples(self, matrices: Array) -> bool:
+        """Whether each row of a stack of matrices is a flat configuration, going by where its neighbours lie."""
+        shapes = self._flat_shapes(matrices.shape[2])
+        if not shapes or matrices.shape[2] < 9 or self.lattice == "chain":
+            return bool(shapes) and self.lattice == "chain"
+        own = _thinned(matrices)
+        return self._stands_out(np.roll(own, 1, axis=2), np.roll(own, shapes[0][-1], axis=2), np.roll(own, 1, axis=1), own)
+
+    def _has_third_axis(self, array: Array, axes: int) -> bool:
+        """Whether the axis before the last two of the grid is space, and not samples or temperatures."""
+        own = _thinned(array)
+        (near, noise), (far, _) = (self._unlike(own, np.roll(own, 1, axis)) for axis in (axes - 1, axes - 3))
+        same = abs(far - near) < 5 * noise + 0.05 * near
+        return same and array.shape[axes - 3] > 1
+
+
+def _thinned(array: Array) -> Array:
+    return array[:: -(-array.size // 2**18)]
+
+
+def _angles_of_pairs(array: Array) -> Array:
+    """Angles, if the array holds (cos, sin) pairs along an axis, side by side in a row, or in its halves."""
+    if array.dtype.kind == "c":
+        return np.angle(array)
+    views = [np.moveaxis(array, axis, 0) for axis in range(array.ndim)[::-1] if array.shape[axis] == 2]
+    if array.shape[-1] % 2 == 0 and array.shape[-1] > 2:
+        views += [np.moveaxis(array.reshape(*array.shape[:-1], *split), axis, 0) for split, axis in (((-1, 2), -1), ((2, -1), -2))]
+    for cos, sin in views if array.dtype.kind == "f" else ():
+        if np.mean(np.abs(np.hypot(_thinned(cos), _thinned(sin)) - 1) < 0.02) > 0.99:
+            angles = np.empty(cos.shape, np.float32)
+            for batch in row_batches(len(cos), cos[0].size):
+                if not (unit := np.abs(np.hypot(cos[batch], sin[batch]) - 1) < 0.02).all():
+                    raise ValueError(f"configuration {batch.start + np.argwhere(~unit)[0, 0]} holds a (cos, sin) pair that is NaN or no unit vector")
+                angles[batch] = np.arctan2(sin[batch], cos[batch])
+            return angles
+    return array
+
+
+def ising_spins(values: Array) -> Array:
+    """±1 from 0/1 or booleans. Anything else is left for the model to refuse."""
+    if values.dtype.kind != "b" and _thinned(values).min() < 0:
+        return values
+    if values.dtype.kind == "b" or (values.min() == 0 and values.max() <= 1):
+        spins = np.empty(values.shape, np.int8)
+        for batch in row_batches(len(values), values[0].size, 2**17):
+            spins[batch] = bits = values[batch]
+            if bits.dtype.kind == "f" and (spins[batch] != bits).any():
+                return values
+            spins[batch] += spins[batch] - 1
+        return spins
+    return values
+
+
+def radians(angles: Array, degrees: bool | None) -> Array:
+    if degrees:
+        return np.radians(angles, dtype=np.float64)
+    some = _thinned(angles)
+    largest = np.abs(some).max()
+    if degrees is None and 20 < largest <= 360:
+        raise ValueError(f"its angles reach {largest:.4g}, so they look like degrees; set degrees, or turn it off if they are unwrapped radians")
+    if degrees is None and 0.99 < largest <= 1 and some.size > 1000:
+        raise ValueError("its values lie between -1 and 1, so they look like Ising spins, or angles in units of π; if they are radians, turn degrees off")
+    return angles
+
+
+def looks_open(data: Dataset) -> bool:
+    """Whether, along some axis, the spins across the boundary agree less than those across any other cut."""
+    model, cells = data.model, data.model.lattice.cells
+    if not model.lattice.periodic:
+        return False
+    vectors = model.vectors(data.configurations[:: -(-data.configurations.size // 2**21)])
+    for axis in (axis for axis, side in enumerate(cells, 1) if side > 3):
+        products = np.moveaxis(vectors * np.roll(vectors, -1, axis), axis, 1)
+        cuts = products.reshape(*products.shape[:2], -1).mean(axis=2, dtype=np.float32)
+        cuts *= np.sign(cuts.mean())
+        inside, deficit = cuts[:, :-1].mean(axis=0), cuts[:, :-1].mean(axis=1) - cuts[:, -1]
+        significant = len(cuts) > 9 and deficit.mean() > 5 * deficit.std() / math.sqrt(len(cuts))
+        if significant and inside.min() - cuts[:, -1].mean() > np.ptp(inside):
+            return True
+    return False

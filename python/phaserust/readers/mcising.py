@@ -1,0 +1,49 @@
+"""The model that a file of the mcising package states."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from ..lattice import Lattice
+from ..models import Ising, Model, shell_couplings
+
+_AXES = {"chain": 1, "square": 2, "cubic": 3}
+# mcising shifts every other row of these lattices, which makes another torus than our sheared one.
+# So they are read as graphs. For each shell: (rows, columns from an even row, from an odd row, sublattices).
+_SHIFTED_ROWS = {
+    "triangular": [
+        [(0, 1, 1, 0, 0), (1, -1, 0, 0, 0), (1, 0, 1, 0, 0)],
+        [(2, 0, 0, 0, 0), (1, -2, -1, 0, 0), (1, 1, 2, 0, 0)],
+        [(0, 2, 2, 0, 0), (2, -1, -1, 0, 0), (2, 1, 1, 0, 0)],
+    ],
+    "honeycomb": [
+        [(0, 0, 0, 0, 1), (1, 0, -1, 0, 1), (-1, 0, -1, 0, 1)],
+        [(*step, side, side) for step in ((2, 0, 0), (1, 0, -1), (1, 1, 0)) for side in (0, 1)],
+        [(2, 0, 0, 0, 1), (-2, 0, 0, 0, 1), (0, -1, -1, 0, 1)],
+    ],
+}
+
+
+def stated_model(file: Any) -> Model | None:
+    if "metadata" not in file or "config_json" not in file["metadata"].attrs:
+        return None
+    stated = json.loads(file["metadata"].attrs["config_json"])["lattice"]
+    kind, side = stated.get("lattice_type", "square"), stated["size"]
+    couplings = np.trim_zeros([stated.get(name, 0.0) for name in ("j1", "j2", "j3")], "b") or [0.0]
+    if kind in _AXES:
+        lattice = Lattice([side] * _AXES[kind], shells=len(couplings))
+        bonds = shell_couplings(lattice, *couplings)
+    elif kind in _SHIFTED_ROWS:
+        sites = np.arange(side**2 * (1 + (kind == "honeycomb"))).reshape(side, side, -1)
+        row, column = np.indices((side, side))
+        edges = [
+            np.stack([sites[..., first], sites[(row + down) % side, (column + np.where(row % 2, odd, even)) % side, second]], -1)
+            for shell in _SHIFTED_ROWS[kind][: len(couplings)]
+            for down, even, odd, first, second in shell
+        ]
+        lattice = Lattice.from_edges(np.reshape(edges, (-1, 2)))
+        bonds = np.repeat(couplings, [len(shell) * side**2 for shell in _SHIFTED_ROWS[kind][: len(couplings)]])
+    else:
+        raise ValueError(f"its lattice {kind!r} is none of {', '.join([*_AXES, *_SHIFTED_ROWS])}")
+    return Ising(lattice, bonds if len(couplings) > 1 else couplings[0], stated.get("h", 0.0))

@@ -1,0 +1,65 @@
+"""What a file holds, before anything is made of it, and the names under which people store things."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .._checks import Array
+from ..models import Model
+
+SPIN_NAMES = ("x", "configurations", "configs", "spins", "angles", "configuration", "config", "confs", "conf", "spin", "samples", "states", "snapshots", "theta", "phi", "data")
+TEMPERATURE_NAMES = ("temperature", "temperatures", "t", "temp", "temps", "ts", "kt", "kbt")
+BETA_NAMES = ("beta", "betas", "β")
+CHAIN_NAMES = ("chain", "run", "chains", "runs", "chainid", "runid")
+
+
+@dataclass
+class Source:
+    """A file, or one group of an HDF5 file."""
+
+    path: Path
+    arrays: dict[str, Array]
+    group: str = ""
+    #: The model, if the file states it.
+    model: Model | None = None
+    #: The columns of a text table that may be labels, in full precision, and the table's header.
+    columns: dict[int, Array] = field(default_factory=dict)
+    header: list[str] = field(default_factory=list)
+    #: Whether arrays of Python objects were passed over.
+    has_pickles: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, group {self.group}" if self.group else str(self.path)
+
+
+def plain(name: str) -> str:
+    """A name without its case, units and punctuation: "T/J" and "T (K)" are both "t"."""
+    return re.sub(r"[\s_\-]|\s*[(\[/].*", "", name).lower()
+
+
+def first_named(names: Iterable[str], usual: Iterable[str]) -> str | None:
+    # Capitals sort first, so T wins over a time t.
+    by_plain = {plain(name): name for name in sorted(names, reverse=True)}
+    return next((by_plain[name] for name in usual if name in by_plain), None)
+
+
+@contextmanager
+def about(place: object) -> Iterator[None]:
+    """Puts the file's name before the message of an error in its contents."""
+    try:
+        yield
+    except (ValueError, MemoryError) as error:
+        raise (MemoryError if isinstance(error, MemoryError) else ValueError)(f"{place}: {error}") from error
+
+
+def pickle_refusal(path: Path) -> ValueError:
+    loader = f"np.load({str(path)!r}, allow_pickle=True)"
+    content = f"dict({loader})" if path.suffix == ".npz" else loader
+    return ValueError(
+        "it holds a pickle, which can run any code and is never loaded. If you trust it, convert it with\n"
+        f"    import numpy as np; data = {content}\n"
+        '    np.save("converted.npy", np.array(list(data)))  # or that part of data which holds the configurations'
+    )

@@ -13,6 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._checks import Array, Reals, choice, numeric_array, read_only, require_memory, whole_number
 
+#: The kind of lattice and its number of axes, by the name that people use.
+LATTICES = {
+    "chain": ("hypercubic", 1),
+    "square": ("hypercubic", 2),
+    "cubic": ("hypercubic", 3),
+    "triangular": ("triangular", 2),
+    "honeycomb": ("honeycomb", 2),
+}
 _HALF_ROOT_3 = math.sqrt(3) / 2
 # For each kind: the cell's vectors, one for each array axis, and its sites in units of those.
 _PLANAR_CELLS = {

@@ -1,7 +1,7 @@
 """Spin models: their configurations, energies and observables."""
 
 from .base import Model
-from .catalogue import MODELS, XY, Clock, Heisenberg, Ising, Potts
+from .catalogue import MODELS, XY, Clock, Heisenberg, Ising, Potts, named_model
 from .couplings import glass_couplings, shell_couplings
 from .vortices import vorticity
 
@@ -14,6 +14,7 @@ __all__ = [
     "Model",
     "Potts",
     "glass_couplings",
+    "named_model",
     "shell_couplings",
     "vorticity",
 ]

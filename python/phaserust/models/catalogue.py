@@ -1,12 +1,13 @@
 """The built-in models. Each bond counts once, and Boltzmann's constant is one."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Array, real_number, whole_number
+from .._checks import Array, choice, real_number, whole_number
 from ..lattice import Lattice
 from .base import Model
 from .vortices import are_wrapped, windings, wrap_angles
@@ -174,3 +175,14 @@ class Clock(_QStates):
 
 
 MODELS: dict[str, type[Model]] = {model.name: model for model in (Ising, XY, Potts, Clock, Heisenberg)}
+
+
+def named_model(name: str, lattice: Lattice, **parameters: Any) -> Model:
+    choice("model", name.lower(), MODELS)
+    kind = MODELS[name.lower()]
+    allowed = list(inspect.signature(kind).parameters)[1:]
+    if unknown := [key for key in parameters if key not in allowed]:
+        raise ValueError(f"the {kind.__name__} model takes {' and '.join(allowed)}, not {unknown[0]}")
+    if "q" in allowed and "q" not in parameters:
+        raise ValueError(f"the {kind.__name__} model needs q, its number of states")
+    return kind(lattice, **parameters)

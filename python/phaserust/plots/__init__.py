@@ -7,9 +7,11 @@ from .configurations import configuration, configurations_figure
 from .curves import confusion_curves, detectors, diagnosis_figure, signals
 from .dynamics import comparison_figure, mean_path, relaxation
 from .insides import activations, correctness, kernels_figure, maps_figure, partial_activations, weight_maps_figure
+from .style import COLOURS, save
 from .thermal import statistics_figure, transition_figure
 
 __all__ = [
+    "COLOURS",
     "activations",
     "comparison_figure",
     "configuration",
@@ -23,6 +25,7 @@ __all__ = [
     "mean_path",
     "partial_activations",
     "relaxation",
+    "save",
     "signals",
     "statistics_figure",
     "transition_figure",

@@ -1,10 +1,13 @@
 """Colours, labels and layouts that all plots share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from .._files import PathLike, atomic
 
 #: Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ as well.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -62,3 +65,11 @@ def panels(figure: Figure | None, count: int, columns: int, size: Sequence[float
 def mark_temperature(ax: Axes, temperature: float | None, name: str, style: str = "--") -> None:
     if temperature is not None:
         ax.axvline(temperature, color="0.35", linestyle=style, linewidth=1, label=name)
+
+
+def save(drawing: Figure | Axes, path: PathLike) -> None:
+    """Write a plot in the format that the suffix names. An earlier file is replaced only by a whole new one."""
+    figure = drawing.figure if isinstance(drawing, Axes) else drawing
+    assert isinstance(figure, Figure)
+    with atomic(path) as partial:
+        figure.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=130)

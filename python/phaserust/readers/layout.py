@@ -7,15 +7,8 @@ import numpy as np
 
 from .._checks import Array, row_batches
 from ..dataset import Dataset
+from ..lattice import LATTICES
 
-#: The kind of lattice and its number of axes, by the name that people use.
-LATTICES = {
-    "chain": ("hypercubic", 1),
-    "square": ("hypercubic", 2),
-    "cubic": ("hypercubic", 3),
-    "triangular": ("triangular", 2),
-    "honeycomb": ("honeycomb", 2),
-}
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..lattice import Lattice
+from .._checks import choice
+from ..lattice import LATTICES, Lattice
 from ..models import Ising, Model, shell_couplings
 
-_AXES = {"chain": 1, "square": 2, "cubic": 3}
 # mcising shifts every other row of these lattices, which makes another torus than our sheared one.
 # So they are read as graphs. For each shell: (rows, columns from an even row, from an odd row, sublattices).
 _SHIFTED_ROWS = {
@@ -31,10 +31,11 @@ def stated_model(file: Any) -> Model | None:
     stated = json.loads(file["metadata"].attrs["config_json"])["lattice"]
     kind, side = stated.get("lattice_type", "square"), stated["size"]
     couplings = np.trim_zeros([stated.get(name, 0.0) for name in ("j1", "j2", "j3")], "b") or [0.0]
-    if kind in _AXES:
-        lattice = Lattice([side] * _AXES[kind], shells=len(couplings))
+    choice("its lattice", kind, LATTICES)
+    if kind not in _SHIFTED_ROWS:
+        lattice = Lattice([side] * LATTICES[kind][1], shells=len(couplings))
         bonds = shell_couplings(lattice, *couplings)
-    elif kind in _SHIFTED_ROWS:
+    else:
         sites = np.arange(side**2 * (1 + (kind == "honeycomb"))).reshape(side, side, -1)
         row, column = np.indices((side, side))
         edges = [
@@ -44,6 +45,4 @@ def stated_model(file: Any) -> Model | None:
         ]
         lattice = Lattice.from_edges(np.reshape(edges, (-1, 2)))
         bonds = np.repeat(couplings, [len(shell) * side**2 for shell in _SHIFTED_ROWS[kind][: len(couplings)]])
-    else:
-        raise ValueError(f"its lattice {kind!r} is none of {', '.join([*_AXES, *_SHIFTED_ROWS])}")
     return Ising(lattice, bonds if len(couplings) > 1 else couplings[0], stated.get("h", 0.0))

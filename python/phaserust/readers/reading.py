@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from .._checks import Array, choice, numeric_array
 from .._files import PathLike
 from ..dataset import Dataset, exact_temperatures
-from ..lattice import Lattice
-from ..models import MODELS, Model
+from ..lattice import LATTICES, Lattice
+from ..models import MODELS, Model, named_model
 from . import labels
 from .formats import HDF5, find_files, open_sources
 from .labels import Part
-from .layout import LATTICES, Layout, ising_spins, looks_open, radians
+from .layout import Layout, ising_spins, looks_open, radians
 from .sources import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, Source, about, first_named, plain
 
 
@@ -106,7 +106,7 @@ def read(
         if name in ("potts", "clock"):
             parameters["q"] = _number_states(parts, stated.q if stated else parameters.get("q"), name == "clock", degrees)
         cells = parts[0].spins.shape[1 : parts[0].spins.ndim - len(layout.basis + layout.spin)]
-        system = stated or MODELS[name](Lattice(cells, kind, boundary or "periodic"), **parameters)
+        system = stated or named_model(name, Lattice(cells, kind, boundary or "periodic"), **parameters)
     for part in parts:
         with about(part.source.place):
             values = radians(part.spins, degrees) if name == "xy" else ising_spins(part.spins) if name == "ising" else part.spins

@@ -1,0 +1,6 @@
+"""``python -m phaserust``."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""The command line. Each command imports what it needs, so that help is quick."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from . import diagnosis, dynamics, reproduction, samples
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (diagnosis.diagnose, samples.sample, samples.measure, dynamics.langevin, reproduction.reproduce):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"phaserust {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False) -> None:
+    """Find phase transitions with neural networks, and see what the networks really learned."""
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        app(prog_name="phaserust")
+    except (ValueError, TypeError, OSError, MemoryError, RuntimeError, FloatingPointError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""The figures of the two sources, drawn through the public interface alone."""

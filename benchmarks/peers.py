@@ -15,7 +15,11 @@ from timing import elapsed, per_step
 
 def mcising_chain(model, update, seed=1):
     lattice = model.lattice
-    kind = {1: "chain", 2: "square", 3: "cubic"}[len(lattice.cells)] if lattice.kind == "hypercubic" else lattice.kind
+    kind = (
+        {1: "chain", 2: "square", 3: "cubic"}[len(lattice.cells)]
+        if lattice.kind == "hypercubic"
+        else lattice.kind
+    )
     return mcising.IsingSimulation(lattice.cells[0], model.J, 0, 0, model.h, seed, update, kind)
 
 
@@ -28,7 +32,11 @@ def mcising_step(model, update, temperature, start):
 
 
 def peapods_step(model, update, temperature, start):
-    modes = {"metropolis": {}, "heat_bath": {"sweep_mode": "gibbs"}, "swendsen_wang": {"cluster_update_interval": 1}}
+    modes = {
+        "metropolis": {},
+        "heat_bath": {"sweep_mode": "gibbs"},
+        "swendsen_wang": {"cluster_update_interval": 1},
+    }
     if model.name != "ising" or update not in modes or model.lattice.kind != "hypercubic":
         return None
     bonds = "ferro" if np.ndim(model.J) == 0 else "bimodal" if np.ptp(np.abs(model.J)) == 0 else "gaussian"
@@ -44,7 +52,11 @@ def peapods_step(model, update, temperature, start):
 
 def spinmc_step(model, update, temperature, start):
     lattice = model.lattice
-    if model.name not in ("xy", "heisenberg") or update not in ("metropolis", "wolff") or lattice.kind != "hypercubic":
+    if (
+        model.name not in ("xy", "heisenberg")
+        or update not in ("metropolis", "wolff")
+        or lattice.kind != "hypercubic"
+    ):
         return None
 
     def run(steps):
@@ -52,7 +64,9 @@ def spinmc_step(model, update, temperature, start):
         job = spinmc.Spinmc().set_grid((*lattice.cells, 1, 1)[:3], 1, [1.0], (lattice.periodic,) * 3)
         job.set_simulation("x", model.name, settle + steps, 1, update, 1, [temperature])
         job.params_dict["simulation"]["boltzmann_constant"] = 1.0
-        job.add_exchange(1.0, 0, 0, [(sign * np.eye(3, dtype=int)[a]).tolist() for a in range(axes) for sign in (1, -1)])
+        job.add_exchange(
+            1.0, 0, 0, [(sign * np.eye(3, dtype=int)[a]).tolist() for a in range(axes) for sign in (1, -1)]
+        )
         job.set_output(f"{folder}/result.txt", group=[[0]]).run()
 
     # Every call starts afresh, so the time to set up and to settle is measured and taken off.

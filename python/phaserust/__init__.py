@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     from .diagnostics import Curve, Diagnosis, confusion, detectors, diagnose, threshold_curve
     from .estimates import Estimate
     from .lattice import Lattice
-    from .models import Clock, Heisenberg, Ising, Model, Potts, XY, glass_couplings, shell_couplings, vorticity
+    from .models import (
+        XY,
+        Clock,
+        Heisenberg,
+        Ising,
+        Model,
+        Potts,
+        glass_couplings,
+        shell_couplings,
+        vorticity,
+    )
     from .networks import CNN, MLP, TrainingError
     from .readers import read
     from .sampling import Chains, EquilibrationError, Update, measure, quench, sample, sample_to_file
@@ -35,7 +45,17 @@ _HOMES = {
     "diagnostics": ["Curve", "Diagnosis", "confusion", "detectors", "diagnose", "threshold_curve"],
     "estimates": ["Estimate"],
     "lattice": ["Lattice"],
-    "models": ["Clock", "Heisenberg", "Ising", "Model", "Potts", "XY", "glass_couplings", "shell_couplings", "vorticity"],
+    "models": [
+        "Clock",
+        "Heisenberg",
+        "Ising",
+        "Model",
+        "Potts",
+        "XY",
+        "glass_couplings",
+        "shell_couplings",
+        "vorticity",
+    ],
     "networks": ["CNN", "MLP", "TrainingError"],
     "readers": ["read"],
     "sampling": ["Chains", "EquilibrationError", "Update", "measure", "quench", "sample", "sample_to_file"],
@@ -45,7 +65,53 @@ _HOMES = {
 }
 _SUBMODULES = ["boltzmann", "exact", "inspection", "langevin", "plots"]
 
-__all__ = ['CNN', 'Chains', 'Clock', 'Comparison', 'Curve', 'Dataset', 'Diagnosis', 'EquilibrationError', 'Estimate', 'Heisenberg', 'Ising', 'Lattice', 'MLP', 'Model', 'Potts', 'Statistics', 'TrainingError', 'Transition', 'Update', 'XY', '__version__', 'autocorrelation_time', 'backends', 'boltzmann', 'compare_dynamics', 'confusion', 'current_backend', 'detectors', 'diagnose', 'exact', 'glass_couplings', 'inspection', 'langevin', 'load', 'locate_transition', 'measure', 'plots', 'quench', 'read', 'sample', 'sample_to_file', 'shell_couplings', 'threshold_curve', 'use_backend', 'vorticity']
+__all__ = [
+    "CNN",
+    "MLP",
+    "XY",
+    "Chains",
+    "Clock",
+    "Comparison",
+    "Curve",
+    "Dataset",
+    "Diagnosis",
+    "EquilibrationError",
+    "Estimate",
+    "Heisenberg",
+    "Ising",
+    "Lattice",
+    "Model",
+    "Potts",
+    "Statistics",
+    "TrainingError",
+    "Transition",
+    "Update",
+    "__version__",
+    "autocorrelation_time",
+    "backends",
+    "boltzmann",
+    "compare_dynamics",
+    "confusion",
+    "current_backend",
+    "detectors",
+    "diagnose",
+    "exact",
+    "glass_couplings",
+    "inspection",
+    "langevin",
+    "load",
+    "locate_transition",
+    "measure",
+    "plots",
+    "quench",
+    "read",
+    "sample",
+    "sample_to_file",
+    "shell_couplings",
+    "threshold_curve",
+    "use_backend",
+    "vorticity",
+]
 
 if "PHASERUST_BACKEND" in os.environ:
     _core.use_backend(os.environ["PHASERUST_BACKEND"])

@@ -103,7 +103,8 @@ def require_memory(size: float, what: str, remedy: str) -> None:
         available = psutil.virtual_memory().available
         if size > available:
             raise MemoryError(
-                f"{what} needs {size / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB is available; {remedy}"
+                f"{what} needs {size / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB is available; "
+                f"{remedy}"
             )
 
 

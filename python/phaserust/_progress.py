@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 
 @contextmanager
@@ -14,7 +15,7 @@ def progress_bar(label: str, total: float, show: bool | None) -> Iterator[Callab
     if show is None:
         show = sys.stderr is not None and sys.stderr.isatty()
     with ExitStack() as stack:
-        started = []
+        started: list[tuple[Any, Any]] = []
 
         def report(done: float) -> None:
             if not show:

@@ -1,5 +1,7 @@
 """The integrated autocorrelation time of a series."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -75,7 +77,7 @@ def _covariances(values: Reals, lags: int) -> Reals:
         for batch in row_batches(share.shape[1], length):
             spectrum = np.fft.rfft(share[:, batch].T, length)
             power[piece] += (spectrum.real**2 + spectrum.imag**2).sum(axis=0) / share.shape[1]
-    return np.fft.irfft(power)[:, : lags + 1] / (times - np.arange(lags + 1))
+    return np.asarray(np.fft.irfft(power)[:, : lags + 1] / (times - np.arange(lags + 1)))
 
 
 def _reach(correlation: Reals, size: int) -> int:
@@ -120,7 +122,7 @@ def _autoregression(values: Reals, correlation: Reals) -> Estimate[float]:
     if values.shape[1] >= _PIECES // 2:
         sums = _covariances(values, order)
     else:
-        sums = np.array([_symmetric_products(values[a : b + order], order) for a, b in zip(pieces, pieces[1:], strict=False)])
+        sums = np.array([_symmetric_products(values[a : b + order], order) for a, b in pairwise(pieces)])
     spread = jackknife(sums, np.ones(len(sums)), lambda means: np.log(_levinson(means)[1][:, order]))
     return Estimate(float(times[0, order]), float(times[0, order] * spread.error))
 

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Array, Reals, choice, numeric_array, read_only, real_number, require_memory, resolve_seed, temperature_array
+from ._checks import (
+    Array,
+    Reals,
+    choice,
+    numeric_array,
+    read_only,
+    real_number,
+    require_memory,
+    resolve_seed,
+    temperature_array,
+)
 from ._files import PathLike
 from .autocorrelation import rough_time
 from .models import Model
@@ -81,22 +91,29 @@ class Dataset:
         if len(spins) == 0:
             raise ValueError("configurations must hold at least one configuration")
         given = exact_temperatures(numeric_array("temperature", temperature))
-        values = temperature_array("temperature", np.full(len(spins), given) if given.ndim == 0 else given, allow_zero=True)
+        values = temperature_array(
+            "temperature", np.full(len(spins), given) if given.ndim == 0 else given, allow_zero=True
+        )
         labels = None if chain is None else np.array(chain)
         for name, array in (("temperature", values), ("chain", labels)):
             if array is not None and array.shape != (len(spins),):
                 raise ValueError(
-                    f"{name} must have one entry for each of the {len(spins)} configurations, not shape {array.shape}"
+                    f"{name} must have one entry for each of the {len(spins)} configurations, "
+                    f"not shape {array.shape}"
                 )
         if labels is not None and labels.dtype.kind not in "iu":
             if labels.dtype.kind == "f" and not np.isfinite(labels).all():
                 raise ValueError("chain must hold finite labels")
-            whole = labels.dtype.kind == "f" and (labels == labels.round()).all() and np.abs(labels).max() < 2**53
+            whole = (
+                labels.dtype.kind == "f" and (labels == labels.round()).all() and np.abs(labels).max() < 2**53
+            )
             labels = labels if whole else np.unique(labels, return_inverse=True)[1]
         self._fill(model, spins, values, labels, {})
 
     @classmethod
-    def from_valid(cls, model: Model, spins: Array, temperature: Reals, chain: Array | None, settings: dict[str, Any]) -> Self:
+    def from_valid(
+        cls, model: Model, spins: Array, temperature: Reals, chain: Array | None, settings: dict[str, Any]
+    ) -> Self:
         """Wraps arrays that need no checks."""
         data = cls.__new__(cls)
         data._fill(model, spins, temperature, chain, settings)
@@ -108,7 +125,9 @@ class Dataset:
         sets = list(parts)
         if not sets or any(part.model != sets[0].model for part in sets):
             raise ValueError("parts must be one or more data sets of the same model")
-        require_memory(sum(part.configurations.nbytes for part in sets), "joining the data sets", "join fewer")
+        require_memory(
+            sum(part.configurations.nbytes for part in sets), "joining the data sets", "join fewer"
+        )
         chains = [np.unique(part.chain, return_inverse=True)[1] for part in sets]
         firsts = np.cumsum([0] + [chain.max() + 1 for chain in chains])
         return cls.from_valid(
@@ -116,10 +135,16 @@ class Dataset:
             np.concatenate([part.configurations for part in sets]),
             np.concatenate([part.temperature for part in sets]),
             np.concatenate([chain + first for chain, first in zip(chains, firsts, strict=False)]),
-            {name: value for name, value in sets[0].settings.items() if all(part.settings.get(name) == value for part in sets)},
+            {
+                name: value
+                for name, value in sets[0].settings.items()
+                if all(part.settings.get(name) == value for part in sets)
+            },
         )
 
-    def _fill(self, model: Model, spins: Array, temperature: Reals, chain: Array | None, settings: dict[str, Any]) -> None:
+    def _fill(
+        self, model: Model, spins: Array, temperature: Reals, chain: Array | None, settings: dict[str, Any]
+    ) -> None:
         self.model, self.configurations, self.settings = model, spins, settings
         self.temperatures, self.temperature_index = merge_temperatures(temperature)
         self.temperature: Reals = read_only(self.temperatures[self.temperature_index])
@@ -130,7 +155,10 @@ class Dataset:
 
     def __repr__(self) -> str:
         low, high = self.temperatures[[0, -1]]
-        return f"<Dataset of {len(self):,} samples at {len(self.temperatures)} temperatures from {low:g} to {high:g}: {self.model!r}>"
+        return (
+            f"<Dataset of {len(self):,} samples at {len(self.temperatures)} temperatures from "
+            f"{low:g} to {high:g}: {self.model!r}>"
+        )
 
     def __getitem__(self, rows: slice | ArrayLike) -> Self:
         """The samples that a slice, a mask or a list of indices picks."""
@@ -142,7 +170,11 @@ class Dataset:
 
     def at(self, low: float, high: float | None = None) -> Self:
         """The samples at one temperature, or in a closed range. Rounding errors do not matter."""
-        return self[within(self.temperature, real_number("low", low), low if high is None else real_number("high", high))]
+        return self[
+            within(
+                self.temperature, real_number("low", low), low if high is None else real_number("high", high)
+            )
+        ]
 
     def observable(self, name: str) -> Array:
         """One value for each sample; see `Model.observable` for the names."""
@@ -155,7 +187,9 @@ class Dataset:
         for temperature, rows in zip(self.temperatures, self.rows_by_temperature, strict=True):
             longest = np.unique(self.chain[rows], return_counts=True)[1].max()
             if 2 * longest > len(rows):
-                raise ValueError(f"the overlap needs independent chains, but one holds most samples at T = {temperature:g}")
+                raise ValueError(
+                    f"the overlap needs independent chains, but one holds most samples at T = {temperature:g}"
+                )
             partners[rows] = np.roll(rows, longest)
         return self.model.overlap(self.configurations, self.configurations[partners])
 
@@ -183,7 +217,9 @@ class Dataset:
         for side in (train, test):
             counts = np.bincount(self.temperature_index[side], minlength=len(self.temperatures))
             if not counts.all():
-                raise ValueError(f"there are too few samples at T = {self.temperatures[counts.argmin()]:g} to split")
+                raise ValueError(
+                    f"there are too few samples at T = {self.temperatures[counts.argmin()]:g} to split"
+                )
         return self[train], self[test]
 
     def hold_out(self, start: float, stop: float, seed: int) -> tuple[Array, Array]:
@@ -194,7 +230,9 @@ class Dataset:
         lowest = np.full(chain.max() + 1, len(self.temperatures))
         np.minimum.at(lowest, chain, self.temperature_index)
         places = np.empty(len(lowest))
-        for stratum in np.split(np.argsort(lowest, kind="stable"), np.flatnonzero(np.diff(np.sort(lowest))) + 1):
+        for stratum in np.split(
+            np.argsort(lowest, kind="stable"), np.flatnonzero(np.diff(np.sort(lowest))) + 1
+        ):
             places[rng.permutation(stratum)] = _evenly(len(stratum), rng)
         place, gap = places[chain], np.zeros(len(self))
         for rows, time in zip(self.rows_by_temperature, self._correlation_times, strict=True):

@@ -22,7 +22,9 @@ def onsager(temperatures: ArrayLike, J: float = 1.0) -> dict[str, Reals]:
     >>> onsager(2.0)["magnetization"].round(4)
     array([0.9113])
     """
-    coupling = np.clip(real_number("J", J, positive=True) / temperature_array("temperatures", temperatures), 1e-4, 100)
+    coupling = np.clip(
+        real_number("J", J, positive=True) / temperature_array("temperatures", temperatures), 1e-4, 100
+    )
     sinh, tanh = np.sinh(2 * coupling), np.tanh(2 * coupling)
     # The complementary modulus vanishes at T_c, where the first elliptic integral diverges.
     complement = 2 * tanh**2 - 1
@@ -43,13 +45,19 @@ def kaufman(shape: int | tuple[int, int], temperatures: ArrayLike, J: float = 1.
     >>> kaufman(4, 1.5)["energy"].round(6)
     array([-1.950643])
     """
-    rows, columns = (whole_number("shape", side, least=2) for side in ((shape, shape) if np.ndim(shape) == 0 else shape))  # type: ignore[union-attr]
+    rows, columns = (whole_number("shape", side, least=2) for side in np.broadcast_to(shape, 2).tolist())
     found = []
-    for coupling in np.minimum(real_number("J", J, positive=True) / temperature_array("temperatures", temperatures), 100):
+    for coupling in np.minimum(
+        real_number("J", J, positive=True) / temperature_array("temperatures", temperatures), 100
+    ):
         # Z is analytic, so Cauchy's formula on a circle well inside its zeros gives its derivatives.
         radius, turns = min(0.1 * coupling, 0.1 / max(rows, columns)), np.exp(2j * np.pi * np.arange(32) / 32)
-        logarithms = np.array([_log_partition(rows, columns, coupling + radius * turn) for turn in turns]).real
-        first, second = (2 * math.factorial(k) * (logarithms * turns**-k).mean().real / radius**k for k in (1, 2))
+        logarithms = np.array(
+            [_log_partition(rows, columns, coupling + radius * turn) for turn in turns]
+        ).real
+        first, second = (
+            2 * math.factorial(k) * (logarithms * turns**-k).mean().real / radius**k for k in (1, 2)
+        )
         found.append((-J * first, coupling**2 * second))
     energy, heat = np.array(found).T / (rows * columns)
     return {"energy": energy, "specific_heat": heat}
@@ -66,7 +74,11 @@ def _log_partition(rows: int, columns: int, coupling: complex) -> complex:
     sines += 1j * np.pi * (signs < 0)
     terms = np.array([part[parity::2].sum() for part in (cosines, sines) for parity in (0, 1)])
     largest = terms.real.max()
-    return complex(rows * columns / 2 * np.log(2 * np.sinh(2 * coupling)) + largest + np.log(np.exp(terms - largest).sum() / 2))
+    return complex(
+        rows * columns / 2 * np.log(2 * np.sinh(2 * coupling))
+        + largest
+        + np.log(np.exp(terms - largest).sum() / 2)
+    )
 
 
 def enumeration(model: Model, temperatures: ArrayLike) -> dict[str, Reals]:
@@ -83,12 +95,21 @@ def enumeration(model: Model, temperatures: ArrayLike) -> dict[str, Reals]:
     """
     beta, sites = 1 / temperature_array("temperatures", temperatures), model.lattice.n_sites
     if not model.q or sites * math.log(model.q) > math.log(_MOST_STATES) + 1e-9:
-        raise ValueError(f"model must have discrete spins and at most 2^28 states to be enumerated, unlike the {model}")
+        raise ValueError(
+            f"model must have discrete spins and at most 2^28 states to be enumerated, unlike the {model}"
+        )
     values = np.array([1, -1] if model.name == "ising" else range(model.q), model.dtype)
     inner = min(sites, int(math.log(2**16, model.q)))
     spins = np.empty((model.q**inner, sites), model.dtype)
     spins[:, :inner] = values[np.indices((model.q,) * inner).reshape(inner, -1).T]
-    names = ["energy", "energy^2", "magnetization", "signed_magnetization", "magnetization^2", "magnetization^4"]
+    names = [
+        "energy",
+        "energy^2",
+        "magnetization",
+        "signed_magnetization",
+        "magnetization^2",
+        "magnetization^4",
+    ]
     sums, lowest = np.zeros((len(beta), len(names) + 1)), np.inf
     for outer in np.ndindex((model.q,) * (sites - inner)):
         spins[:, inner:] = values[list(outer)]

@@ -69,11 +69,16 @@ class Correctness(NamedTuple):
 def _quantity(network: Network, X: ArrayLike, quantity: str | ArrayLike, fallback: str) -> tuple[Reals, str]:
     if isinstance(quantity, str):
         if network.model is None:
-            raise ValueError(f"the observable {quantity!r} needs a network with a model; pass its values instead")
+            raise ValueError(
+                f"the observable {quantity!r} needs a network with a model; pass its values instead"
+            )
         return network.model.observable(quantity, X).astype(np.float64), quantity
     values = finite_array(fallback, quantity)
     if values.shape != np.shape(X)[:1]:
-        raise ValueError(f"{fallback} must have one value for each of the {np.shape(X)[0]} samples, not shape {values.shape}")
+        raise ValueError(
+            f"{fallback} must have one value for each of the {np.shape(X)[0]} samples, "
+            f"not shape {values.shape}"
+        )
     return values, fallback
 
 
@@ -93,7 +98,10 @@ def activations(network: Network, X: ArrayLike, observable: str | ArrayLike = "e
 
 
 def weight_maps(network: Network) -> WeightMaps:
-    """The hidden units' weights, laid out on the lattice. Those of a pooled CNN are one number for each kernel."""
+    """The hidden units' weights, laid out on the lattice.
+
+    Those of a pooled CNN are one number for each kernel.
+    """
     check_is_fitted(network)
     weights, grid = network.coefs_[0].T, network.encoding_.grid
     if isinstance(network, CNN):
@@ -131,13 +139,18 @@ def kernel_response(network: Network, configuration: ArrayLike) -> Array:
 
 
 def partial_activations(network: Network, X: ArrayLike, unit: int) -> dict[str, Array]:
-    """One hidden unit's activation, split by the roles of the kernels. With its bias, they add up to ``"total"``."""
+    """One hidden unit's activation, split by the roles of the kernels.
+
+    With its bias, they add up to ``"total"``.
+    """
     cnn, samples = _convolutional(network), numeric_array("X", X)
     unit = whole_number("unit", unit, least=0, most=cnn.n_hidden - 1)
     encoding, weights = cnn.encoding_for(samples), cnn.coefs_[0][:, unit].reshape(cnn.n_kernels, -1)
     parts = []
     for batch in row_batches(len(samples), samples[0].size, 2**16):
-        patches = unfold(encoding.inputs(encoding.prepare(samples[batch])), cnn.kernel_size, encoding.periodic)
+        patches = unfold(
+            encoding.inputs(encoding.prepare(samples[batch])), cnn.kernel_size, encoding.periodic
+        )
         features = cnn.layers_.features(Batch(patches))[0]
         parts.append((features.reshape(len(features), *weights.shape) * weights).sum(axis=2))
     by_kernel, roles = np.concatenate(parts), np.array(kernels(cnn).roles)
@@ -145,10 +158,17 @@ def partial_activations(network: Network, X: ArrayLike, unit: int) -> dict[str, 
     return {**by_role, "total": by_kernel.sum(axis=1) + cnn.intercepts_[0][unit]}
 
 
-def correctness(network: Network, X: ArrayLike, labels: ArrayLike, x: str | ArrayLike, y: str | ArrayLike) -> Correctness:
-    """Which samples are classified rightly, in the plane of two observables, given by name or by their values."""
+def correctness(
+    network: Network, X: ArrayLike, labels: ArrayLike, x: str | ArrayLike, y: str | ArrayLike
+) -> Correctness:
+    """Which samples are classified rightly, in the plane of two observables, given by name or by their
+    values.
+    """
     predicted = network.predict(X)
     if np.shape(labels) != predicted.shape or predicted.ndim != 1:
-        raise ValueError(f"labels must hold one class for each of the {len(predicted)} samples, for a network with one head")
+        raise ValueError(
+            f"labels must hold one class for each of the {len(predicted)} samples, "
+            "for a network with one head"
+        )
     (across, x_name), (up, y_name) = _quantity(network, X, x, "x"), _quantity(network, X, y, "y")
     return Correctness(across, up, (x_name, y_name), predicted, predicted == labels)

@@ -94,7 +94,11 @@ class Lattice(Immutable):
     n_sites: int
 
     def __init__(
-        self, shape: int | Sequence[int], kind: str = "hypercubic", boundary: str = "periodic", shells: int = 1
+        self,
+        shape: int | Sequence[int],
+        kind: str = "hypercubic",
+        boundary: str = "periodic",
+        shells: int = 1,
     ) -> None:
         choice("kind", kind, ("hypercubic", *_PLANAR_CELLS))
         choice("boundary", boundary, ("periodic", "open"))
@@ -132,7 +136,9 @@ class Lattice(Immutable):
         """
         pairs = numeric_array("edges", edges)
         if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0:
-            raise ValueError(f"edges must have the shape (n_bonds, 2) with at least one bond, not {pairs.shape}")
+            raise ValueError(
+                f"edges must have the shape (n_bonds, 2) with at least one bond, not {pairs.shape}"
+            )
         count = 2**30 if n_sites is None else whole_number("n_sites", n_sites, most=2**30)
         named = (pairs >= 0) & (pairs < count) & (pairs == np.floor(pairs))
         if not named.all():
@@ -170,7 +176,9 @@ class Lattice(Immutable):
         if self.kind == "graph":
             return f"Lattice.from_edges(<{len(self.edges)} bonds>, n_sites={self.n_sites})"
         options = {"kind": "hypercubic", "boundary": "periodic", "shells": 1}
-        changed = [f", {name}={getattr(self, name)!r}" for name in options if getattr(self, name) != options[name]]
+        changed = [
+            f", {name}={getattr(self, name)!r}" for name in options if getattr(self, name) != options[name]
+        ]
         return f"Lattice({self.cells}{''.join(changed)})"
 
     def __str__(self) -> str:
@@ -206,7 +214,9 @@ class Lattice(Immutable):
 
     @cached_property
     def sublattice(self) -> NDArray[np.int8] | None:
-        """+1 or -1 for each site, alternating between nearest neighbours; None where there is no such pattern."""
+        """+1 or -1 for each site, alternating between nearest neighbours; None where there is no such
+        pattern.
+        """
         if self.kind == "graph":
             return _core.System("ising", 2, self.native, np.array([-1.0]), 0.0).satisfying_signs()
         if self.kind == "triangular":
@@ -249,7 +259,9 @@ class Lattice(Immutable):
 
     @cached_property
     def _bond_types(self) -> list[_BondType]:
-        basis = np.array(_PLANAR_CELLS[self.kind][1] if self.kind in _PLANAR_CELLS else [[0] * len(self.cells)])
+        basis = np.array(
+            _PLANAR_CELLS[self.kind][1] if self.kind in _PLANAR_CELLS else [[0] * len(self.cells)]
+        )
         reach = self.shells if len(self.cells) == 1 else min(self.shells, 2)
         found = []
         for offset in itertools.product(range(reach, -reach - 1, -1), repeat=len(self.cells)):
@@ -260,7 +272,10 @@ class Lattice(Immutable):
                     found.append((round(float(step @ step), 6), offset, (start, end), step))
         distances = sorted({entry[0] for entry in found})[: self.shells]
         return [
-            _BondType(shell, *entry[1:]) for shell, d in enumerate(distances) for entry in found if entry[0] == d
+            _BondType(shell, *entry[1:])
+            for shell, d in enumerate(distances)
+            for entry in found
+            if entry[0] == d
         ]
 
     def _pairs(self, bond: _BondType) -> Array:
@@ -269,7 +284,8 @@ class Lattice(Immutable):
         second = np.roll(second, [-step for step in bond.offset], axis=tuple(range(len(self.cells))))
         if not self.periodic:
             inside = tuple(
-                slice(max(0, -step), max(0, side - step)) for side, step in zip(self.cells, bond.offset, strict=True)
+                slice(max(0, -step), max(0, side - step))
+                for side, step in zip(self.cells, bond.offset, strict=True)
             )
             first, second = first[inside], second[inside]
         return np.stack([first.ravel(), second.ravel()], axis=1)

@@ -30,10 +30,15 @@ def writing(path: PathLike, model: Model, count: int) -> Iterator[tuple[Any, _Fi
     with atomic(path) as partial:
         size, free = count * (model.configuration_bytes + 16), shutil.disk_usage(partial.parent).free
         if size > free:
-            raise OSError(f"cannot write {path}: it needs {size / 1e6:,.1f} MB, but the disk has {free / 1e6:,.1f} MB free")
+            raise OSError(
+                f"cannot write {path}: it needs {size / 1e6:,.1f} MB, "
+                f"but the disk has {free / 1e6:,.1f} MB free"
+            )
         # Through a Python file, a full disk is an ordinary OSError that HDF5 can recover from.
         with partial.open("w+b") as stream, h5py.File(stream, "w") as file:
-            file.attrs.update(format="phaserust", format_version=FORMAT_VERSION, package_version=_core.__version__)
+            file.attrs.update(
+                format="phaserust", format_version=FORMAT_VERSION, package_version=_core.__version__
+            )
             _write_model(file.create_group("model"), model)
 
             def finish(temperature: Reals, chain: Array, settings: dict[str, Any]) -> None:
@@ -54,7 +59,13 @@ def save(data: Dataset, path: PathLike) -> None:
 
 def _write_model(group: h5py.Group, model: Model) -> None:
     lattice = model.lattice
-    group.attrs.update(name=model.name, kind=lattice.kind, cells=lattice.cells, boundary=lattice.boundary, shells=lattice.shells)
+    group.attrs.update(
+        name=model.name,
+        kind=lattice.kind,
+        cells=lattice.cells,
+        boundary=lattice.boundary,
+        shells=lattice.shells,
+    )
     if lattice.kind == "graph" or np.ndim(model.J):
         group["edges"] = lattice.edges
     for name, value in model.parameters.items():
@@ -67,7 +78,9 @@ def _read_model(group: h5py.Group) -> Model:
         lattice = Lattice.from_edges(group["edges"][()], cells[0])
     else:
         lattice = Lattice(cells, group.attrs["kind"], group.attrs["boundary"], group.attrs["shells"])
-    return MODELS[group.attrs["name"]](lattice, **{name: group[name][()] for name in group if name != "edges"})
+    return MODELS[group.attrs["name"]](
+        lattice, **{name: group[name][()] for name in group if name != "edges"}
+    )
 
 
 def is_own(file: h5py.File) -> bool:
@@ -118,11 +131,15 @@ def load(
         require_memory(64 * len(stored), f"{path}: the labels of {len(stored):,} samples", "split the file")
         temperature = file["temperature"][()]
         rows = _choose_rows(path, temperature, between, n_samples, seed)
-        require_memory(len(rows) * model.configuration_bytes, f"{path}: its data", "load a part with between or n_samples")
+        require_memory(
+            len(rows) * model.configuration_bytes,
+            f"{path}: its data",
+            "load a part with between or n_samples",
+        )
         spins = np.empty((len(rows), *stored.shape[1:]), stored.dtype)
         starts = np.flatnonzero(np.r_[True, np.diff(rows) != 1])
         for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-            for batch in row_batches(stop - start, model.configuration_bytes, 2**26):
+            for batch in row_batches(int(stop - start), model.configuration_bytes, 2**26):
                 spins_part = spins[start:stop][batch]
                 first = rows[start] + batch.start
                 stored.read_direct(spins_part, np.s_[first : first + len(spins_part)])
@@ -134,7 +151,9 @@ def load(
         return data
 
 
-def _choose_rows(path: PathLike, temperature: Reals, between: ArrayLike | None, most: int | None, seed: int | None) -> Array:
+def _choose_rows(
+    path: PathLike, temperature: Reals, between: ArrayLike | None, most: int | None, seed: int | None
+) -> Array:
     rows = np.arange(len(temperature))
     if between is not None:
         bounds = temperature_array("between", between, allow_zero=True)
@@ -150,5 +169,7 @@ def _choose_rows(path: PathLike, temperature: Reals, between: ArrayLike | None, 
         rows = np.random.default_rng(resolve_seed(seed)).permutation(rows)
         index = merge_temperatures(temperature[rows])[1]
         rows, index = rows[np.argsort(index, kind="stable")], np.sort(index)
-        rows = np.sort(rows[np.arange(len(rows)) - np.searchsorted(index, index) < whole_number("n_samples", most)])
+        rows = np.sort(
+            rows[np.arange(len(rows)) - np.searchsorted(index, index) < whole_number("n_samples", most)]
+        )
     return rows

@@ -47,7 +47,9 @@ class Statistics(Mapping[str, Estimate[Reals]]):
     settings : dict
     """
 
-    def __init__(self, probe: Probe, temperatures: Reals, moments: list[Moments], settings: dict[str, Any]) -> None:
+    def __init__(
+        self, probe: Probe, temperatures: Reals, moments: list[Moments], settings: dict[str, Any]
+    ) -> None:
         self.model, self.temperatures, self.settings = probe.model, temperatures, settings
         self.distances = probe.distances
         self.n_samples = np.array([part.counts.sum() for part in moments])
@@ -83,8 +85,12 @@ class Statistics(Mapping[str, Estimate[Reals]]):
     def __repr__(self) -> str:
         shown = {name: one for name, one in self._columns().items() if not name.endswith("_squared")}
         columns = [list(map(with_error, one.value, one.error)) for one in shown.values()]
-        rows = zip([f"{t:g}" for t in self.temperatures], *columns, [f"{r:.3f}" for r in self.r_hat], strict=True)
-        return text_table(["T", *(name.replace("autocorrelation_time", "tau") for name in shown), "r_hat"], rows)
+        rows = zip(
+            [f"{t:g}" for t in self.temperatures], *columns, [f"{r:.3f}" for r in self.r_hat], strict=True
+        )
+        return text_table(
+            ["T", *(name.replace("autocorrelation_time", "tau") for name in shown), "r_hat"], rows
+        )
 
     def to_json(self, path: PathLike | None = None) -> str:
         """Everything as one JSON object, which is also written to `path` if there is one."""
@@ -109,7 +115,9 @@ class Statistics(Mapping[str, Estimate[Reals]]):
         estimates = self._columns()
         for column, distance in enumerate(self.distances):
             function = self["correlation_function"]
-            estimates[f"correlation_{distance}"] = Estimate(function.value[:, column], function.error[:, column])
+            estimates[f"correlation_{distance}"] = Estimate(
+                function.value[:, column], function.error[:, column]
+            )
         columns: dict[str, Array] = {"temperature": self.temperatures, "n_samples": self.n_samples}
         for name, estimate in estimates.items():
             columns |= {name: estimate.value, f"{name}_error": estimate.error}
@@ -144,7 +152,9 @@ def _quantities(probe: Probe, means: Reals, temperature: float) -> dict[str, Rea
     with np.errstate(divide="ignore", invalid="ignore"):
         beta = 1 / np.float64(temperature)
         found = {"energy": mean["energy"]}
-        found["specific_heat"] = lattice.n_sites * beta**2 * np.maximum(mean["energy^2"] - mean["energy"] ** 2, 0)
+        found["specific_heat"] = (
+            lattice.n_sites * beta**2 * np.maximum(mean["energy^2"] - mean["energy"] ** 2, 0)
+        )
         for prefix in ("", "staggered_")[: 1 + probe.staggered]:
             length, square, fourth = (mean[f"{prefix}magnetization{power}"] for power in ("", "^2", "^4"))
             found[f"{prefix}magnetization"] = length
@@ -154,7 +164,9 @@ def _quantities(probe: Probe, means: Reals, temperature: float) -> dict[str, Rea
         if model.h:
             found["signed_magnetization"] = mean["signed_magnetization"]
         if probe.n_twists:
-            moduli = [mean[f"stiffness {axis}"] - beta * mean[f"current^2 {axis}"] for axis in range(probe.n_twists)]
+            moduli = [
+                mean[f"stiffness {axis}"] - beta * mean[f"current^2 {axis}"] for axis in range(probe.n_twists)
+            ]
             found["helicity_modulus"] = np.mean(moduli, axis=0)
         if probe.has_vortices:
             found["vortex_density"] = mean["vortex_density"]
@@ -163,7 +175,9 @@ def _quantities(probe: Probe, means: Reals, temperature: float) -> dict[str, Rea
             uniform = square - (mean["signed_magnetization"] ** 2 if model.h and not probe.staggered else 0)
             ratio = uniform / (mean["cos^2"] + mean["sin^2"])
             spacing = 1 / np.linalg.norm(np.linalg.inv(lattice.cell_vectors)[:, -1])
-            found["correlation_length"] = spacing * np.sqrt(np.maximum(ratio - 1, 0)) / (2 * np.sin(np.pi / lattice.cells[-1]))
+            found["correlation_length"] = (
+                spacing * np.sqrt(np.maximum(ratio - 1, 0)) / (2 * np.sin(np.pi / lattice.cells[-1]))
+            )
     if len(probe.distances):
         pairs = means[:, -len(probe.distances) :]
         found["correlation_function"] = (pairs - model.random_pair) / (1 - model.random_pair)

@@ -34,7 +34,13 @@ class _Energies:
     def _derivatives(self, theta: Reals, states: Reals) -> Reals:
         """``[state, parameter]``, by central differences, which cost little beside the sampling."""
         shifts = np.diag(1e-5 * np.maximum(np.abs(theta), 1e-2))
-        sides = [[self.machine.energy(states, (theta + side * shift).reshape(self.parameter_shape)) for shift in shifts] for side in (1, -1)]
+        sides: Any = [
+            [
+                self.machine.energy(states, (theta + side * shift).reshape(self.parameter_shape))
+                for shift in shifts
+            ]
+            for side in (1, -1)
+        ]
         ahead, behind = finite_array("energy", sides).reshape(2, len(theta), len(states))
         return np.asarray((ahead - behind).T / (2 * np.diag(shifts)))
 
@@ -116,7 +122,10 @@ class EnergyMachine(Machine):
         return {"parameters": path.reshape(-1, *family.parameter_shape)}
 
     def score_samples(self, X: ArrayLike) -> Reals:
-        """Hyvärinen's score ∇²E − |∇E|²/2 of each state. It needs no Z, and the true energy has the highest mean."""
+        """Hyvärinen's score ∇²E − |∇E|²/2 of each state.
+
+        It needs no Z, and the true energy has the highest mean.
+        """
         check_is_fitted(self)
         energy, states = _bound(self, self.parameters_, self.starts_.shape[1:]), finite_array("X", X)
         scores = -(energy.evaluate(states)[1].reshape(len(states), -1) ** 2).sum(axis=1) / 2
@@ -127,8 +136,12 @@ class EnergyMachine(Machine):
         return np.asarray(scores)
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Reals:
-        """States after Langevin dynamics from training points for the time 20 `k`, which must outlast the slowest mode."""
+        """States after Langevin dynamics from training points for the time 20 `k`, which must outlast
+        the slowest mode.
+        """
         check_is_fitted(self)
         rng, count = self._generator(random_state), whole_number("n_samples", n_samples)
         starts = self.starts_[rng.integers(len(self.starts_), size=count + count % 2)]
-        return self._evolve(_bound(self, self.parameters_, starts.shape[1:]), 1.0, starts, LONG * self.k, rng)[:count]
+        return self._evolve(
+            _bound(self, self.parameters_, starts.shape[1:]), 1.0, starts, LONG * self.k, rng
+        )[:count]

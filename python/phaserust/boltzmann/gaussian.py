@@ -15,20 +15,35 @@ class _Gaussians:
     """θ is J, row by row, and then h, in coordinates that are `centre`d and `scale`d."""
 
     temperature = 1.0
+    centre: Reals
+    scale: Reals
 
     def __init__(self, X: Reals, first: Gaussian | None, standardise: bool) -> None:
         self.size = size = X.shape[1]
-        if len(X) <= size or np.ptp(X, axis=0).min() == 0 or np.linalg.eigvalsh(np.atleast_2d(np.corrcoef(X.T)))[0] < 1e-12:
-            raise ValueError(f"X must vary in all of its {size} directions, with more samples than that, or no J fits it best")
-        self.centre, self.scale = (X.mean(axis=0), X.std(axis=0)) if standardise else (np.zeros(size), np.ones(size))
+        if (
+            len(X) <= size
+            or np.ptp(X, axis=0).min() == 0
+            or np.linalg.eigvalsh(np.atleast_2d(np.corrcoef(X.T)))[0] < 1e-12
+        ):
+            raise ValueError(
+                f"X must vary in all of its {size} directions, with more samples than that, "
+                "or no J fits it best"
+            )
+        self.centre, self.scale = (
+            (X.mean(axis=0), X.std(axis=0)) if standardise else (np.zeros(size), np.ones(size))
+        )
         self.data = (X - self.centre) / self.scale
         self.start = _joined(np.eye(size), np.zeros(size))
         if first is not None:
-            self.start = _joined(first.J * np.outer(self.scale, self.scale), (first.h + first.J @ self.centre) * self.scale)
+            self.start = _joined(
+                first.J * np.outer(self.scale, self.scale), (first.h + first.J @ self.centre) * self.scale
+            )
         self.mean, self.second = self.data.mean(axis=0), self.data.T @ self.data / len(X)
 
     def split(self, theta: Reals) -> tuple[Reals, Reals]:
-        return theta[..., : -self.size].reshape(*theta.shape[:-1], self.size, self.size), theta[..., -self.size :]
+        return theta[..., : -self.size].reshape(*theta.shape[:-1], self.size, self.size), theta[
+            ..., -self.size :
+        ]
 
     def in_given_units(self, theta: Reals) -> tuple[Reals, Reals]:
         J, h = self.split(theta)
@@ -65,11 +80,18 @@ class _Gaussians:
         (J, h), (change, shift) = self.split(theta), self.split(step)
         root = np.linalg.inv(np.linalg.cholesky(J))
         moved = root @ (shift - change @ root.T @ root @ h)
-        return float(max(2 * np.abs(np.linalg.eigvalsh(root @ change @ root.T)).max(), np.sqrt(moved @ moved / self.size)))
+        return float(
+            max(
+                2 * np.abs(np.linalg.eigvalsh(root @ change @ root.T)).max(),
+                np.sqrt(moved @ moved / self.size),
+            )
+        )
 
     def log_likelihood(self, theta: Reals) -> float:
         J, h = self.split(theta)
-        return float(-(J * self.second).sum() / 2 - h @ self.mean - _log_partition(J, h) - np.log(self.scale).sum())
+        return float(
+            -(J * self.second).sum() / 2 - h @ self.mean - _log_partition(J, h) - np.log(self.scale).sum()
+        )
 
 
 def _joined(J: Reals, h: Reals) -> Reals:
@@ -157,9 +179,14 @@ class GaussianMachine(Machine):
         rows, first = _rows(X), None
         if self.J_init is not None or self.h_init is not None:
             field = finite_array("h_init", 0.0 if self.h_init is None else self.h_init)
-            first = Gaussian(1.0 if self.J_init is None else self.J_init, field if field.ndim else np.full(rows.shape[1], field))
+            first = Gaussian(
+                1.0 if self.J_init is None else self.J_init,
+                field if field.ndim else np.full(rows.shape[1], field),
+            )
             if first.size != rows.shape[1]:
-                raise ValueError(f"J_init and h_init must fit the {rows.shape[1]} features of X, not {first.size}")
+                raise ValueError(
+                    f"J_init and h_init must fit the {rows.shape[1]} features of X, not {first.size}"
+                )
         return _Gaussians(rows, first, standardise=self.learning_rate is None)
 
     def _keep(self, family: _Gaussians, theta: Reals, path: Reals) -> dict[str, Reals]:
@@ -174,10 +201,16 @@ class GaussianMachine(Machine):
         if rows.shape[1] != len(self.h_):
             raise ValueError(f"X must have the {len(self.h_)} features that were fitted, not {rows.shape[1]}")
         offsets = rows + np.linalg.solve(self.J_, self.h_)
-        return np.asarray(-((offsets @ self.J_) * offsets).sum(axis=1) / 2 - _log_partition(self.J_, 0 * self.h_))
+        return np.asarray(
+            -((offsets @ self.J_) * offsets).sum(axis=1) / 2 - _log_partition(self.J_, 0 * self.h_)
+        )
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Reals:
         """Exact, independent draws from the fitted distribution, of shape ``(n_samples, d)``."""
         check_is_fitted(self)
-        noise = self._generator(random_state).normal(size=(len(self.h_), whole_number("n_samples", n_samples)))
-        return np.asarray(np.linalg.solve(np.linalg.cholesky(self.J_).T, noise).T - np.linalg.solve(self.J_, self.h_))
+        noise = self._generator(random_state).normal(
+            size=(len(self.h_), whole_number("n_samples", n_samples))
+        )
+        return np.asarray(
+            np.linalg.solve(np.linalg.cholesky(self.J_).T, noise).T - np.linalg.solve(self.J_, self.h_)
+        )

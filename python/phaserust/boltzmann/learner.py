@@ -101,7 +101,7 @@ class Machine(DensityMixin, BaseEstimator):
         iterations, family = whole_number("max_iter", self.max_iter), self._family(X)
         require_memory(24 * iterations * family.start.size, "the history", "lower max_iter")
         rng, path = self._generator(), [family.start]
-        particles = None
+        particles, reaches = None, []
         with progress_bar(f"Fitting {type(self).__name__}", iterations, self.progress) as report:
             for iteration in range(iterations):
                 theta = path[-1]
@@ -110,10 +110,10 @@ class Machine(DensityMixin, BaseEstimator):
                 else:
                     gradient = family.direct_gradient(theta, self.method)
                 step = rate * (family.natural(theta, gradient) if natural else gradient)
-                reach = family.reach(theta, step)
-                path.append(theta + step / max(1.0, reach))
+                reaches.append(family.reach(theta, step))
+                path.append(theta + step / max(1.0, reaches[-1]))
                 report(iteration + 1)
-        theta, self.converged_ = _settled(np.array(path), noisy=self.method in SAMPLED, reach=reach)
+        theta, self.converged_ = _settled(np.array(path), np.array(reaches), noisy=self.method in SAMPLED)
         self.n_iter_, self.n_features_in_ = iterations, family.data[0].size
         self.history_ = dict(self._keep(family, theta, np.array(path)))
         if not self.converged_:
@@ -129,7 +129,9 @@ class Machine(DensityMixin, BaseEstimator):
         state = check_random_state(self.random_state if random_state is None else random_state)
         return np.random.default_rng(state.randint(2**31))
 
-    def _sampled_gradient(self, family: Family, theta: Reals, particles: Reals | None, rng: np.random.Generator) -> tuple[Reals, Reals]:
+    def _sampled_gradient(
+        self, family: Family, theta: Reals, particles: Reals | None, rng: np.random.Generator
+    ) -> tuple[Reals, Reals]:
         # Both replicas of a pair start at data points: any other start would move the fixed point.
         count = min(whole_number("batch_size", self.batch_size, least=2), len(family.data))
         batch = family.data[rng.choice(len(family.data), count - count % 2, replace=False)]
@@ -138,25 +140,43 @@ class Machine(DensityMixin, BaseEstimator):
         particles = self._evolve(family.energy(theta), family.temperature, start, time, rng)
         return family.mean_derivative(theta, particles) - family.mean_derivative(theta, batch), particles
 
-    def _evolve(self, energy: Energy, temperature: float, states: Reals, time: float, rng: np.random.Generator) -> Reals:
+    def _evolve(
+        self, energy: Energy, temperature: float, states: Reals, time: float, rng: np.random.Generator
+    ) -> Reals:
         """An even number of states after so much Langevin dynamics."""
         steps = math.ceil(time / real_number("dt", self.dt, positive=True) - 1e-9)
         force = "duplicate" if real_number("gamma", self.gamma) else None
         start = states.reshape(-1, 2 if force else 1, *energy.shape)
         seed = int(rng.integers(2**63))
-        run = simulate(energy, temperature, force, self.gamma, time / steps, steps, len(start), start, steps, seed, n_jobs=self.n_jobs, progress=False)
+        run = simulate(
+            energy,
+            temperature,
+            force,
+            self.gamma,
+            time / steps,
+            steps,
+            len(start),
+            start,
+            steps,
+            seed,
+            n_jobs=self.n_jobs,
+            progress=False,
+        )
         return run.final.reshape(states.shape)
 
 
-def _settled(path: Reals, noisy: bool, reach: float) -> tuple[Reals, bool]:
+def _settled(path: Reals, reaches: Reals, noisy: bool) -> tuple[Reals, bool]:
     """The answer, and whether it has converged. A path that only jitters at its end is averaged there."""
     if not noisy:
-        return path[-1], reach < 1e-4
+        return path[-1], bool(reaches[-1] < 1e-4)
     for length in (len(path) // 2, len(path) // 4, len(path) // 8):
-        if length >= 10:
+        if length >= 10 and np.median(reaches[-length:]) < 1:
             steps = np.diff(path[-length:], axis=0)
             wandered = (steps**2).sum()
-            # A path that still drifts gets further than a random walk; one that overshoots swings back and forth.
-            if (steps.sum(axis=0) ** 2).sum() <= wandered / 4 and (steps[1:] * steps[:-1]).sum() > -0.6 * wandered:
+            # A path that still drifts gets further than a random walk; one that overshoots swings
+            # back and forth.
+            if (steps.sum(axis=0) ** 2).sum() <= wandered / 4 and (
+                steps[1:] * steps[:-1]
+            ).sum() > -0.6 * wandered:
                 return path[-length:].mean(axis=0), True
     return path[-1], False

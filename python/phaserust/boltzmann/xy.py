@@ -38,16 +38,22 @@ class _Couplings:
         self.data = model.validate(X, "X").reshape(-1, *model.shape)
         if len(self.data) < 2:
             raise ValueError("X must hold at least two configurations")
-        require_memory(40 * len(self.data) * len(self.lattice.edges), "learning from X", "use fewer configurations")
+        require_memory(
+            40 * len(self.data) * len(self.lattice.edges), "learning from X", "use fewer configurations"
+        )
         self.spins = _unit_spins(self.data)
         alignments = self._alignments(self.spins, self.spins)
         self.fisher = Fisher(alignments.T, self.lattice.n_sites)
 
     def _alignments(self, first: Array, second: Array) -> Reals:
-        """``[parameter, sample]``: −∂(E/T)/∂θ, with the two ends of each bond taken from two sets of spins."""
+        """``[parameter, sample]``: −∂(E/T)/∂θ, with the two ends of each bond taken from two sets of
+        spins.
+        """
         a, b = self.lattice.edges.T
         products = (first[a] * second[b].conj()).real / self.temperature
-        return np.asarray(products if len(self.start) > 1 else products.sum(axis=0, keepdims=True), np.float64)
+        return np.asarray(
+            products if len(self.start) > 1 else products.sum(axis=0, keepdims=True), np.float64
+        )
 
     def model(self, theta: Reals) -> XY:
         return XY(self.lattice, theta if len(theta) > 1 else theta[0])
@@ -64,7 +70,9 @@ class _Couplings:
         fields = _local_fields(self.model(theta), self.spins, self.temperature)
         strength = np.abs(fields) + 1e-30
         surprise = self.spins - fields * (i1e(strength) / i0e(strength) / strength)
-        return np.asarray((self._alignments(surprise, self.spins) + self._alignments(self.spins, surprise)).mean(axis=1))
+        return np.asarray(
+            (self._alignments(surprise, self.spins) + self._alignments(self.spins, surprise)).mean(axis=1)
+        )
 
     def natural(self, theta: Reals, gradient: Reals) -> Reals:
         return self.fisher.inverse @ gradient
@@ -147,10 +155,14 @@ class XYMachine(Machine):
         spins = _unit_spins(self.model_.validate(X, "X").reshape(-1, *self.model_.shape))
         fields = _local_fields(self.model_, spins, self.temperature)
         strength = np.abs(fields)
-        return np.asarray(((fields * spins.conj()).real - strength - np.log(2 * np.pi * i0e(strength))).sum(axis=0))
+        return np.asarray(
+            ((fields * spins.conj()).real - strength - np.log(2 * np.pi * i0e(strength))).sum(axis=0)
+        )
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Array:
         """Equilibrium configurations of the fitted model."""
         check_is_fitted(self)
         seed = int(self._generator(random_state).integers(2**63))
-        return sample(self.model_, self.temperature, n_samples, seed=seed, n_jobs=self.n_jobs, progress=self.progress).configurations
+        return sample(
+            self.model_, self.temperature, n_samples, seed=seed, n_jobs=self.n_jobs, progress=self.progress
+        ).configurations

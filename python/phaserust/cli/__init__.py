@@ -9,8 +9,16 @@ import typer
 from .. import __version__
 from . import diagnosis, dynamics, reproduction, samples
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (diagnosis.diagnose, samples.sample, samples.measure, dynamics.langevin, reproduction.reproduce):
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in (
+    diagnosis.diagnose,
+    samples.sample,
+    samples.measure,
+    dynamics.langevin,
+    reproduction.reproduce,
+):
     app.command()(command)
 
 
@@ -21,7 +29,11 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _about(version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False) -> None:
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     """Find phase transitions with neural networks, and see what the networks really learned."""
 
 

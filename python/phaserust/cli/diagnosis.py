@@ -16,7 +16,13 @@ _FILES = ("report.html", "curves.png", "diagnosis.json")
 
 
 def diagnose(
-    sources: Annotated[list[str], Argument(metavar="MODEL | FILE...", help="ising, xy, potts, clock or heisenberg; or files, folders and patterns.")],
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="MODEL | FILE...",
+            help="ising, xy, potts, clock or heisenberg; or files, folders and patterns.",
+        ),
+    ],
     size: opt.Size = None,
     lattice: opt.LatticeName = None,
     boundary: opt.Boundary = None,
@@ -25,16 +31,29 @@ def diagnose(
     q: opt.States = None,
     temperatures: Annotated[
         str | None,
-        Option("--temperatures", "--temperature", "-T", help="As in 1.5,2,2.5 or first:last:step. For files also a name, or a second file."),
+        Option(
+            "--temperatures",
+            "--temperature",
+            "-T",
+            help="As in 1.5,2,2.5 or first:last:step. For files also a name, or a second file.",
+        ),
     ] = None,
     samples: opt.Samples = None,
-    quench: Annotated[int | None, Option(metavar="SWEEPS", help="Quench for so many sweeps, instead of sampling equilibrium.")] = None,
-    scaling: Annotated[bool | None, Option(help="Locate the transition by finite-size scaling. On for a model, off for files.")] = None,
+    quench: Annotated[
+        int | None,
+        Option(metavar="SWEEPS", help="Quench for so many sweeps, instead of sampling equilibrium."),
+    ] = None,
+    scaling: Annotated[
+        bool | None,
+        Option(help="Locate the transition by finite-size scaling. On for a model, off for files."),
+    ] = None,
     sizes: Annotated[str | None, Option(help="The sizes for that, as in 16,32,64.")] = None,
     network: Annotated[str | None, Option(help="cnn (the default) or mlp.")] = None,
     model: Annotated[str | None, Option(help="Files: their model; ising by default.")] = None,
     array: Annotated[str | None, Option(help="Files: the name of the configurations.")] = None,
-    chain: Annotated[str | None, Option(help="Files: the name of the chain labels, or a second file.")] = None,
+    chain: Annotated[
+        str | None, Option(help="Files: the name of the chain labels, or a second file.")
+    ] = None,
     degrees: Annotated[bool | None, Option("--degrees/--radians", help="Files: the unit of angles.")] = None,
     packed: Annotated[bool | None, Option("--packed", help="Files: eight spins in each byte.")] = None,
     out: opt.Folder = None,
@@ -56,13 +75,23 @@ def diagnose(
         raise ValueError(f"{sources[0]!r} is no file, and none of the models {', '.join(MODELS)}")
     for_files = opt.given(model=model, array=array, chain=chain, degrees=degrees, packed=packed)
     if misplaced := (for_files if built_in else opt.given(samples=samples, quench=quench)):
-        raise ValueError(f"--{next(iter(misplaced))} applies only to {'files' if built_in else 'a built-in model'}")
+        raise ValueError(
+            f"--{next(iter(misplaced))} applies only to {'files' if built_in else 'a built-in model'}"
+        )
     output = Output(out, name if built_in else "diagnosis", _FILES, overwrite)
     if built_in:
         system = opt.make_model(name, size, lattice, boundary, J=coupling, h=field, q=q)
         grid = opt.temperature_grid(system, temperatures)
-        run: dict[str, Any] = {"n_samples": opt.samples_each(samples, grid), "seed": child_seed(seed, 9), "n_jobs": jobs}
-        data = pr.sample(system, grid, **run) if quench is None else pr.quench(system, grid, sweeps=quench, **run)
+        run: dict[str, Any] = {
+            "n_samples": opt.samples_each(samples, grid),
+            "seed": child_seed(seed, 9),
+            "n_jobs": jobs,
+        }
+        data = (
+            pr.sample(system, grid, **run)
+            if quench is None
+            else pr.quench(system, grid, sweeps=quench, **run)
+        )
     else:
         shape = None if size is None else cells[0] if len(cells := opt.sides(size)) == 1 else cells
         described = opt.given(lattice=lattice, shape=shape, boundary=boundary, J=coupling, h=field, q=q)
@@ -89,8 +118,14 @@ def _summary(result: "Diagnosis") -> str:
     from ..exact import known_transition
 
     data, known = result.data, known_transition(result.data.model)
-    lines = [f"{data.model}: {len(data):,} samples at {len(data.temperatures)} temperatures, seed {result.seed}", "", result.verdict]
-    return "\n".join(lines + [f"(For comparison only, the known transition is at T = {known or 0:.5g}.)"] * bool(known))
+    lines = [
+        f"{data.model}: {len(data):,} samples at {len(data.temperatures)} temperatures, seed {result.seed}",
+        "",
+        result.verdict,
+    ]
+    return "\n".join(
+        lines + [f"(For comparison only, the known transition is at T = {known or 0:.5g}.)"] * bool(known)
+    )
 
 
 def _save(result: "Diagnosis", text: str, output: Output) -> None:

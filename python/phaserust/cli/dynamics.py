@@ -43,7 +43,13 @@ def langevin(
     choice("energy", name, ("double-well", "gaussian", "xy"))
     output = Output(out, "langevin", _FILES, overwrite)
     is_xy = name == "xy"
-    system = pr.XY(opt.make_model(name, size, None, None).lattice) if is_xy else pr.langevin.Gaussian() if name == "gaussian" else pr.langevin.DoubleWell()
+    system = (
+        pr.XY(opt.make_model(name, size, None, None).lattice)
+        if is_xy
+        else pr.langevin.Gaussian()
+        if name == "gaussian"
+        else pr.langevin.DoubleWell()
+    )
     observables = ["magnetization" if is_xy else "x", "energy"]
     first = start or ("random" if is_xy else "1")
     steps = max(1, round(real_number("time", time, positive=True) / real_number("dt", dt, positive=True)))
@@ -66,13 +72,25 @@ def langevin(
         )
         for index, strength in enumerate(opt.numbers("gamma", gamma))
     }
-    records = [{**run.settings, "time": run.time.tolist(), **{key: run.mean(key).to_dict() for key in observables}} for run in found.values()]
+    records = [
+        {**run.settings, "time": run.time.tolist(), **{key: run.mean(key).to_dict() for key in observables}}
+        for run in found.values()
+    ]
     text = json.dumps({"energy": name, "seed": seed, "runs": records})
     rows = [
-        [label, f"{run.time[-1]:g}", *(with_error(run.mean(key).value[-1, 0], run.mean(key).error[-1, 0]) for key in observables), str(run.substeps)]
+        [
+            label,
+            f"{run.time[-1]:g}",
+            *(with_error(run.mean(key).value[-1, 0], run.mean(key).error[-1, 0]) for key in observables),
+            str(run.substeps),
+        ]
         for label, run in found.items()
     ]
-    print(text if as_json else f"{name} at T = {temperature:g}, seed {seed}\n{text_table(['force', 't', *observables, 'sub-steps'], rows)}", flush=True)
+    table = text_table(["force", "t", *observables, "sub-steps"], rows)
+    print(
+        text if as_json else f"{name} at T = {temperature:g}, seed {seed}\n{table}",
+        flush=True,
+    )
     figure = Figure((11, 4.2), layout="constrained")
     for index, key in enumerate(observables, 1):
         pr.plots.relaxation(found, key, figure.add_subplot(1, 2, index))

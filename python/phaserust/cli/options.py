@@ -9,22 +9,33 @@ if TYPE_CHECKING:
     from ..models import Model
 
 ModelName = Annotated[str, Argument(metavar="MODEL", help="ising, xy, potts, clock or heisenberg.")]
-Size = Annotated[str | None, Option(help="The side, or sides as in 16x32. By default 32; 12 if cubic; 128 for a chain.")]
-LatticeName = Annotated[str | None, Option(help="chain, square (the default), cubic, triangular or honeycomb.")]
+Size = Annotated[
+    str | None, Option(help="The side, or sides as in 16x32. By default 32; 12 if cubic; 128 for a chain.")
+]
+LatticeName = Annotated[
+    str | None, Option(help="chain, square (the default), cubic, triangular or honeycomb.")
+]
 Boundary = Annotated[str | None, Option(help="periodic (the default) or open.")]
 Coupling = Annotated[float | None, Option("--coupling", "--J", "-J", help="J; 1 by default.")]
 Field = Annotated[float | None, Option("--field", "--h", help="The field h of the Ising model.")]
 States = Annotated[int | None, Option("--q", "-q", help="The states of a Potts or clock spin.")]
 Temperatures = Annotated[
     str | None,
-    Option("--temperatures", "--temperature", "-T", help="As in 1.5,2,2.5 or first:last:step. By default a wide range that J sets."),
+    Option(
+        "--temperatures",
+        "--temperature",
+        "-T",
+        help="As in 1.5,2,2.5 or first:last:step. By default a wide range that J sets.",
+    ),
 ]
 Samples = Annotated[int | None, Option(help="Samples at each temperature.")]
 UpdateNames = Annotated[str, Option(help="auto, an update, or several with commas between them.")]
 Checkpoint = Annotated[str | None, Option(help="A folder from which a killed run goes on.")]
 Seed = Annotated[int | None, Option(help="By default one is drawn, and reported.")]
 Jobs = Annotated[int, Option(help="Threads; -1 means all.")]
-Folder = Annotated[str | None, Option(metavar="DIR", help="Where to write. By default a new folder in results/.")]
+Folder = Annotated[
+    str | None, Option(metavar="DIR", help="Where to write. By default a new folder in results/.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", "--force", help="Replace earlier output.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 
@@ -44,10 +55,18 @@ def numbers(name: str, text: str) -> "Reals":
         values = np.array(text.replace(":", " ").replace(",", " ").split(), float)
     except ValueError:
         values = np.empty(0)
-    if ":" in text and len(values) == text.count(":") + 1 == 3 and values[2] and 0 <= (steps := (values[1] - values[0]) / values[2]) < _MOST_TEMPERATURES:
+    if (
+        ":" in text
+        and len(values) == text.count(":") + 1 == 3
+        and values[2]
+        and 0 <= (steps := (values[1] - values[0]) / values[2]) < _MOST_TEMPERATURES
+    ):
         return np.asarray(values[0] + values[2] * np.arange(int(steps + 1e-6) + 1)).round(12)
     if ":" in text or len(values) == 0:
-        raise ValueError(f"{name} must be a list as in 1.5,2,2.5, or first:last:step as in 1:5:0.1 with at most {_MOST_TEMPERATURES:,} values, not {text!r}")
+        raise ValueError(
+            f"{name} must be a list as in 1.5,2,2.5, "
+            f"or first:last:step as in 1:5:0.1 with at most {_MOST_TEMPERATURES:,} values, not {text!r}"
+        )
     return values
 
 
@@ -58,7 +77,9 @@ def sides(size: str) -> list[int]:
     return list(map(int, parts))
 
 
-def make_model(name: str, size: str | None, lattice: str | None, boundary: str | None, **parameters: float | None) -> "Model":
+def make_model(
+    name: str, size: str | None, lattice: str | None, boundary: str | None, **parameters: float | None
+) -> "Model":
     from .._checks import choice
     from ..lattice import LATTICES, Lattice
     from ..models import named_model
@@ -68,7 +89,11 @@ def make_model(name: str, size: str | None, lattice: str | None, boundary: str |
     cells = sides(size) if size else [_SIDES[axes]]
     if lattice and len(cells) not in (1, axes):
         raise ValueError(f"size must have one side or {axes} for the {lattice} lattice, not {size!r}")
-    return named_model(name, Lattice(cells * axes if len(cells) == 1 else cells, kind, boundary or "periodic"), **given(**parameters))
+    return named_model(
+        name,
+        Lattice(cells * axes if len(cells) == 1 else cells, kind, boundary or "periodic"),
+        **given(**parameters),
+    )
 
 
 def temperature_grid(model: "Model", text: str | None) -> "Reals":

@@ -21,12 +21,21 @@ class Output:
         self.chosen, self.stem = folder, stem
         self.folder: Path | None = None
         if folder is not None:
-            require_free([path for pattern in patterns for path in Path(folder).glob(pattern)] + [Path(folder, "*")], overwrite)
+            require_free(
+                [path for pattern in patterns for path in Path(folder).glob(pattern)] + [Path(folder, "*")],
+                overwrite,
+            )
 
     def create(self) -> Path:
         if self.folder is None:
-            names = (Path("results", self.stem + f"-{number}" * (number > 1)) for number in itertools.count(1))
-            self.folder = Path(self.chosen) if self.chosen is not None else next(name for name in names if not name.exists())
+            names = (
+                Path("results", self.stem + f"-{number}" * (number > 1)) for number in itertools.count(1)
+            )
+            self.folder = (
+                Path(self.chosen)
+                if self.chosen is not None
+                else next(name for name in names if not name.exists())
+            )
             self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder
 

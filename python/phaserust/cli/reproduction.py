@@ -11,9 +11,15 @@ from .output import Output
 
 
 def reproduce(
-    source: Annotated[str, Argument(metavar="paper | slides", help="Suchsland and Wessel's paper, or Ohzeki's slides.")],
-    size: Annotated[int | None, Option(help="The side of the lattice. By default that of the source.")] = None,
-    samples: Annotated[int | None, Option(help="Samples in each data set, or runs. By default those of the source.")] = None,
+    source: Annotated[
+        str, Argument(metavar="paper | slides", help="Suchsland and Wessel's paper, or Ohzeki's slides.")
+    ],
+    size: Annotated[
+        int | None, Option(help="The side of the lattice. By default that of the source.")
+    ] = None,
+    samples: Annotated[
+        int | None, Option(help="Samples in each data set, or runs. By default those of the source.")
+    ] = None,
     out: opt.Folder = None,
     overwrite: opt.Overwrite = False,
     seed: Annotated[int, Option()] = 0,
@@ -26,7 +32,15 @@ def reproduce(
     choice("source", source, ("paper", "slides"))
     output = Output(out, source, ("figure-*.png", "comparison.md"), overwrite)
     module = importlib.import_module(f"phaserust.reproduce.{source}")
-    rows = draw(module.figures(seed, **opt.given(size=size, samples=samples)), module.COUNT, module.TITLE, output.create())
-    lines = (f"{row['figure']:>2}. {row['shows']}\n    Source: {row['source']}\n    Ours:   {row['ours']}" for row in rows)
+    rows = draw(
+        module.figures(seed, **opt.given(size=size, samples=samples)),
+        module.COUNT,
+        module.TITLE,
+        output.create(),
+    )
+    lines = (
+        f"{row['figure']:>2}. {row['shows']}\n    Source: {row['source']}\n    Ours:   {row['ours']}"
+        for row in rows
+    )
     print(json.dumps({"seed": seed, "figures": rows}) if as_json else "\n".join(lines))
     output.announce("figure-*.png", "comparison.md")

@@ -23,7 +23,10 @@ def sample(
     temperatures: opt.Temperatures = None,
     samples: opt.Samples = None,
     update: opt.UpdateNames = "auto",
-    quench: Annotated[int | None, Option(metavar="SWEEPS", help="Quench for so many sweeps, instead of sampling equilibrium.")] = None,
+    quench: Annotated[
+        int | None,
+        Option(metavar="SWEEPS", help="Quench for so many sweeps, instead of sampling equilibrium."),
+    ] = None,
     checkpoint: opt.Checkpoint = None,
     out: Annotated[str | None, Option(metavar="FILE", help="By default MODEL.h5.")] = None,
     overwrite: opt.Overwrite = False,
@@ -40,7 +43,12 @@ def sample(
     grid, path = opt.temperature_grid(system, temperatures), Path(out or f"{system.name}.h5")
     require_free([path], overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    run: dict[str, Any] = {"n_samples": opt.samples_each(samples, grid), "seed": seed, "n_jobs": jobs, "checkpoint": checkpoint}
+    run: dict[str, Any] = {
+        "n_samples": opt.samples_each(samples, grid),
+        "seed": seed,
+        "n_jobs": jobs,
+        "checkpoint": checkpoint,
+    }
     if update != "auto":
         run["update"] = opt.schedule(update)
     if quench is None:
@@ -48,8 +56,17 @@ def sample(
     else:
         pr.quench(system, grid, sweeps=quench, **run).save(path)
     with opened(path) as file:
-        written = {"path": str(path), "model": repr(system), "samples": len(file["chain"]), "seed": int(file.attrs["seed"])}
-    print(json.dumps(written) if as_json else f"Wrote {written['samples']:,} samples of the {system} to {path}, seed {written['seed']}")
+        written = {
+            "path": str(path),
+            "model": repr(system),
+            "samples": len(file["chain"]),
+            "seed": int(file.attrs["seed"]),
+        }
+    print(
+        json.dumps(written)
+        if as_json
+        else f"Wrote {written['samples']:,} samples of the {system} to {path}, seed {written['seed']}"
+    )
 
 
 def measure(
@@ -76,7 +93,9 @@ def measure(
     system = opt.make_model(model, size, lattice, boundary, J=coupling, h=field, q=q)
     grid, output = opt.temperature_grid(system, temperatures), Output(out, system.name, _FILES, overwrite)
     count = opt.samples_each(samples, grid)
-    stats = pr.measure(system, grid, count, opt.schedule(update), seed=seed, n_jobs=jobs, checkpoint=checkpoint)
+    stats = pr.measure(
+        system, grid, count, opt.schedule(update), seed=seed, n_jobs=jobs, checkpoint=checkpoint
+    )
     print(stats.to_json() if as_json else f"{system}, seed {stats.settings['seed']}\n{stats}", flush=True)
     if out is not None:
         from matplotlib.figure import Figure

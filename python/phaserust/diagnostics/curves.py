@@ -58,7 +58,9 @@ class Smoother:
         weights = np.exp(-0.5 * (offsets / width[:, None]) ** 2) * spacing + 1e-300
         self.mean = weights / weights.sum(axis=1, keepdims=True)
         centre = (self.mean * offsets).sum(axis=1, keepdims=True)
-        self.slope = self.mean * (offsets - centre) / (self.mean * (offsets - centre) ** 2).sum(axis=1, keepdims=True)
+        self.slope = (
+            self.mean * (offsets - centre) / (self.mean * (offsets - centre) ** 2).sum(axis=1, keepdims=True)
+        )
         self.line = self.mean - centre * self.slope
 
     def _signal(self, replicates: Reals) -> Signal:
@@ -67,7 +69,9 @@ class Smoother:
 
     def derivative(self, score: Array) -> Signal:
         """d⟨s⟩/dT, for a score of each tested sample."""
-        return self._signal(self.folds.temperature_replicates(score.astype(np.float64), self.line) @ self.slope.T)
+        return self._signal(
+            self.folds.temperature_replicates(score.astype(np.float64), self.line) @ self.slope.T
+        )
 
     def sensitivity(self, score: Array) -> Signal:
         """(d⟨s⟩/d ln T)²/var(s). For the energy it is the heat capacity; no score can exceed that."""
@@ -102,7 +106,9 @@ class Curve(_Peaked):
         The trained networks of a confusion scan in one training, one for each fold.
     """
 
-    def __init__(self, name: str, folds: Folds, decisions: Array, score: Array, networks: list[Any] | None = None) -> None:
+    def __init__(
+        self, name: str, folds: Folds, decisions: Array, score: Array, networks: list[Any] | None = None
+    ) -> None:
         self.name, self.guesses, self.networks = name, folds.guesses, networks or []
         self.folds, self.decisions, self.score = folds, decisions, score
         correct = decisions == folds.truth
@@ -113,7 +119,9 @@ class Curve(_Peaked):
         self.balanced_accuracy, self.balanced_error = balanced[0], balanced[1:].std(axis=0)
         #: The accuracy of always guessing the larger class.
         self.baseline: Reals = np.maximum(hot, 1 - hot).astype(np.float64)
-        self.found = significant_peaks(self.guesses, self.replicates) if folds.is_even else self.sensitivity.found
+        self.found = (
+            significant_peaks(self.guesses, self.replicates) if folds.is_even else self.sensitivity.found
+        )
 
     def __repr__(self) -> str:
         return f"<Curve of {self.name} over {len(self.guesses)} guesses; peak: {self.peak}>"
@@ -121,11 +129,17 @@ class Curve(_Peaked):
     def to_dict(self) -> dict[str, Any]:
         """For JSON."""
         arrays = ("guesses", "accuracy", "error", "balanced_accuracy", "balanced_error")
-        return {**{name: jsonable(getattr(self, name)) for name in arrays}, "peaks": [peak.to_dict() for peak in self.peaks]}
+        return {
+            **{name: jsonable(getattr(self, name)) for name in arrays},
+            "peaks": [peak.to_dict() for peak in self.peaks],
+        }
 
     @cached_property
     def sensitivity(self) -> Signal:
-        """(d⟨s⟩/d ln T)²/var(s) of the classifier's score s. Unlike the accuracy, it does not depend on the grid."""
+        """(d⟨s⟩/d ln T)²/var(s) of the classifier's score s.
+
+        Unlike the accuracy, it does not depend on the grid.
+        """
         return Smoother(self.folds).sensitivity(self.score)
 
     @cached_property

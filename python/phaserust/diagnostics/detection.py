@@ -40,7 +40,9 @@ def energy_histogram(folds: Folds) -> Curve:
     energy = folds.data.observable("energy")
 
     def decide(train: Array, test: Array) -> Array:
-        edges = np.unique(np.quantile(energy[train], np.linspace(0, 1, 2 * int(len(train) ** 0.5))[1:], method="lower"))
+        edges = np.unique(
+            np.quantile(energy[train], np.linspace(0, 1, 2 * int(len(train) ** 0.5))[1:], method="lower")
+        )
         bins = np.searchsorted(edges[:-1], energy)
         votes = [np.bincount(bins[train], 2.0 * hot - 1, len(edges)) for hot in folds.labels(train).T]
         return np.asarray((np.stack(votes, axis=1) > 0)[bins[test]])
@@ -58,14 +60,18 @@ def principal_components(folds: Folds) -> Signal:
     inputs = encoding.inputs(data.configurations[rows], rng).reshape(len(rows), -1)
     if np.ptp(inputs, axis=0).max() == 0:
         return Smoother(folds).derivative(np.zeros(len(folds.rows)))
-    analysis = PCA(min(16, width, len(rows)), svd_solver="randomized", random_state=child_seed(folds.seed, 3)).fit(inputs)
+    analysis = PCA(
+        min(16, width, len(rows)), svd_solver="randomized", random_state=child_seed(folds.seed, 3)
+    ).fit(inputs)
     # Symmetry makes the leading components come as a set, with equal variance.
     leading = analysis.components_[analysis.explained_variance_ > analysis.explained_variance_[0] / 2]
     projections = [
         encoding.inputs(data.configurations[folds.rows[batch]]).reshape(-1, width) @ leading.T
         for batch in row_batches(len(folds.rows), width)
     ]
-    return Smoother(folds).derivative(-np.linalg.norm(np.concatenate(projections), axis=1) / np.sqrt(data.model.lattice.n_sites))
+    return Smoother(folds).derivative(
+        -np.linalg.norm(np.concatenate(projections), axis=1) / np.sqrt(data.model.lattice.n_sites)
+    )
 
 
 def prediction(curve: Curve) -> Signal:
@@ -80,6 +86,8 @@ def prediction(curve: Curve) -> Signal:
         seen, unseen = (network.activations(data.configurations[rows]) for rows in (train, test))
         if not isinstance(network, CNN):
             seen, unseen = np.abs(seen), np.abs(unseen)
-        regression = make_pipeline(StandardScaler(), Ridge(alpha=0.1 * len(train))).fit(seen, data.temperature[train])
+        regression = make_pipeline(StandardScaler(), Ridge(alpha=0.1 * len(train))).fit(
+            seen, data.temperature[train]
+        )
         predicted.append(regression.predict(unseen))
     return Smoother(curve.folds).derivative(np.concatenate(predicted))

@@ -76,7 +76,9 @@ class Diagnosis:
 
     def __post_init__(self) -> None:
         self.rankings = {name: rank(curve, self.thresholds) for name, curve in self.curves.items()}
-        self.features = max(self.curves, key=lambda name: max((peak.clarity for peak in self.curves[name].found), default=0))
+        self.features = max(
+            self.curves, key=lambda name: max((peak.clarity for peak in self.curves[name].found), default=0)
+        )
 
     @property
     def peak(self) -> Estimate[float] | None:
@@ -92,7 +94,17 @@ class Diagnosis:
         # Only in equilibrium is the sensitivity of the energy the specific heat.
         equilibrium = self.data.settings.get("kind") != "quench"
         heat = self.thresholds["energy"].sensitivity.peaks if equilibrium else []
-        return Findings(self.data.model, self.curves, self.rankings, self.features, equilibrium, heat, self.transition, self.sizes, self.obstacle)
+        return Findings(
+            self.data.model,
+            self.curves,
+            self.rankings,
+            self.features,
+            equilibrium,
+            heat,
+            self.transition,
+            self.sizes,
+            self.obstacle,
+        )
 
     @property
     def relation(self) -> str | None:
@@ -123,7 +135,10 @@ class Diagnosis:
             "relation": self.relation,
             "verdict": self.verdict,
             "features": self.features,
-            "ranking": [{**match._asdict(), "disagreement": match.disagreement.to_dict()} for match in self.rankings[self.features]],
+            "ranking": [
+                {**match._asdict(), "disagreement": match.disagreement.to_dict()}
+                for match in self.rankings[self.features]
+            ],
             "curves": {name: curve.to_dict() for name, curve in self.curves.items()},
             "thresholds": {name: curve.to_dict() for name, curve in self.thresholds.items()},
             "seed": self.seed,
@@ -186,7 +201,9 @@ def diagnose(
     if isinstance(network, Network):
         features = features or network.features
     if features is None:
-        features = [name for index, name in enumerate(feature_names(data.model)) if index == 0 or name == "vorticity"]
+        features = [
+            name for index, name in enumerate(feature_names(data.model)) if index == 0 or name == "vorticity"
+        ]
     names = [features] if isinstance(features, str) else list(features)
     if not names:
         raise ValueError("features must name at least one kind of input")
@@ -196,9 +213,17 @@ def diagnose(
     if sizes:
         model = data.model
         # The infinite lattice has no boundary, and periodic sizes approach it fastest.
-        lattice = type(model.lattice)([sizes[0]] * len(model.lattice.cells), model.lattice.kind, shells=model.lattice.shells)
+        lattice = type(model.lattice)(
+            [sizes[0]] * len(model.lattice.cells), model.lattice.kind, shells=model.lattice.shells
+        )
         try:
-            transition = locate_transition(type(model)(lattice, **model.parameters), sizes, seed=child_seed(folds.seed, 5), n_jobs=n_jobs, progress=progress)
+            transition = locate_transition(
+                type(model)(lattice, **model.parameters),
+                sizes,
+                seed=child_seed(folds.seed, 5),
+                n_jobs=n_jobs,
+                progress=progress,
+            )
         except (ValueError, EquilibrationError) as error:
             sizes, obstacle = (), str(error)
     return Diagnosis(data, folds.seed, curves, thresholds, values, transition, sizes, obstacle)
@@ -207,13 +232,20 @@ def diagnose(
 def _candidates(data: Dataset, own: Mapping[str, Any]) -> dict[str, Reals]:
     model = data.model
     names = ["energy", "magnetization"] + ["staggered_magnetization"] * model.is_antiferromagnet
-    values = {name: values_of(data, name) for name in names + ["vortex_density"] * ("vortex_density" in model.observables)}
+    values = {
+        name: values_of(data, name)
+        for name in names + ["vortex_density"] * ("vortex_density" in model.observables)
+    }
     if not isinstance(own, Mapping):
-        raise TypeError(f"observables must be a dict from names to arrays or functions, not {type(own).__name__}")
+        raise TypeError(
+            f"observables must be a dict from names to arrays or functions, not {type(own).__name__}"
+        )
     for name, given in own.items():
         if name in values:
             raise ValueError(f"observables must not use the name {name!r}, which the model has already")
-        values[str(name)] = values_of(data, given(data.configurations) if callable(given) else given, f"observable {name!r}")
+        values[str(name)] = values_of(
+            data, given(data.configurations) if callable(given) else given, f"observable {name!r}"
+        )
     return values
 
 
@@ -221,10 +253,16 @@ def _scaling_sizes(model: Model, scaling: bool | Sequence[int]) -> tuple[int, ..
     if scaling is False:
         return ()
     if np.ndim(model.J) or model.lattice.kind == "graph":
-        raise ValueError("scaling needs a regular lattice with one J; for others, call locate_transition with a function from a size to the model")
+        raise ValueError(
+            "scaling needs a regular lattice with one J; for others, "
+            "call locate_transition with a function from a size to the model"
+        )
     if scaling is not True:
         if len(set(np.ravel(scaling))) < 2:
-            raise ValueError(f"scaling must hold at least two different sizes to compare, such as (16, 32, 64), not {scaling}")
+            raise ValueError(
+                "scaling must hold at least two different sizes to compare, such as (16, 32, 64), "
+                f"not {scaling}"
+            )
         return tuple(sorted({*np.ravel(scaling).tolist()}))
     sizes = _SCALING_SIZES[len(model.lattice.cells)]
     # Tempering makes each sample dear. Multiples of six fit two and three sublattices.

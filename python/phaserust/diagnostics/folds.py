@@ -25,9 +25,13 @@ class Folds:
         if not isinstance(data, Dataset):
             raise TypeError(f"data must be a Dataset, not {type(data).__name__}")
         if len(data.temperatures) < 4:
-            raise ValueError(f"data must have at least four temperatures for a scan, but has {len(data.temperatures)}")
+            raise ValueError(
+                f"data must have at least four temperatures for a scan, but has {len(data.temperatures)}"
+            )
         if len(data) < 4 * _FOLDS:
-            raise ValueError(f"data must have at least {4 * _FOLDS} samples to train and test on, but has {len(data)}")
+            raise ValueError(
+                f"data must have at least {4 * _FOLDS} samples to train and test on, but has {len(data)}"
+            )
         self.data, self.seed = data, seed
         groups = min(len(np.unique(data.groups[rows])) for rows in data.rows_by_temperature)
         count = 1 if len(data) >= _ENOUGH_SAMPLES and groups >= _ENOUGH_GROUPS else _FOLDS
@@ -38,7 +42,9 @@ class Folds:
         self.index = data.temperature_index[self.rows]
         self.counts = np.bincount(self.index, minlength=len(data.temperatures))
         midpoints = (data.temperatures[1:] + data.temperatures[:-1]) / 2
-        self.guesses: Reals = midpoints[np.unique(np.linspace(0, len(midpoints) - 1, _MOST_GUESSES).round().astype(int))]
+        self.guesses: Reals = midpoints[
+            np.unique(np.linspace(0, len(midpoints) - 1, _MOST_GUESSES).round().astype(int))
+        ]
         self.truth = self.labels(self.rows)
 
     def labels(self, rows: Array) -> Array:
@@ -67,7 +73,9 @@ class Folds:
     def _multipliers(self) -> Reals:
         """``[replicate, group]`` of a wild bootstrap. The first replicate is the data itself."""
         shape = (_REPLICATES, self._groups.max() + 1)
-        return np.vstack([np.zeros(shape[1]), np.random.default_rng(child_seed(self.seed, 0)).normal(size=shape)])
+        return np.vstack(
+            [np.zeros(shape[1]), np.random.default_rng(child_seed(self.seed, 0)).normal(size=shape)]
+        )
 
     @cached_property
     def _groups_at_temperature(self) -> Array:
@@ -102,8 +110,12 @@ class Folds:
         if self.is_replicated:
             residuals = self._residuals(values[:, None], means[:, None])[:, 0]
         else:
-            residuals = (values - (smooth @ means)[self.index]) / np.sqrt(np.maximum(1 - np.diag(smooth), 0.1))[self.index]
-        sums = sparse.coo_array((residuals, (self._groups, self.index)), (self._multipliers.shape[1], len(means)))
+            residuals = (values - (smooth @ means)[self.index]) / np.sqrt(
+                np.maximum(1 - np.diag(smooth), 0.1)
+            )[self.index]
+        sums = sparse.coo_array(
+            (residuals, (self._groups, self.index)), (self._multipliers.shape[1], len(means))
+        )
         return np.asarray(means + self._multipliers @ sums.tocsr() / self.counts)
 
     def _residuals(self, values: Reals, means: Reals) -> Reals:

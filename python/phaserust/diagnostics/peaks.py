@@ -10,7 +10,7 @@ from ..estimates import Estimate
 
 #: Standard errors of prominence. Among some forty noisy points, less lets chance through.
 SIGNIFICANCE = 4.0
-# The position is the centroid of this top part of the peak.
+# The position is the centroid of this top part of the peak, with its height squared: peaks are lopsided.
 _CAP = 0.3
 
 
@@ -35,7 +35,7 @@ def significant_peaks(positions: Reals, replicates: Reals, least_share: float = 
             continue
         span = slice(left, right + 1)
         local, steps = replicates[:, span], np.gradient(positions)[span]
-        weights = np.maximum(local - (local.max(axis=1, keepdims=True) - _CAP * prominence), 0) * steps
+        weights = np.maximum(local - (local.max(axis=1, keepdims=True) - _CAP * prominence), 0) ** 2 * steps
         centroids = weights @ positions[span] / weights.sum(axis=1)
         # The grid limits the position as well as the noise does.
         error = np.hypot(centroids[1:].std(), steps[top - left] / np.sqrt(12))

@@ -31,7 +31,9 @@ class Match(NamedTuple):
 
 def rank(network: Curve, thresholds: Mapping[str, Curve]) -> list[Match]:
     """The observables, closest first. Nothing fits a network that has learned nothing."""
-    differences = np.stack([(network.decisions != curve.decisions).mean(axis=1) for curve in thresholds.values()], axis=1)
+    differences = np.stack(
+        [(network.decisions != curve.decisions).mean(axis=1) for curve in thresholds.values()], axis=1
+    )
     replicates = network.folds.mean_replicates(differences)
     order, errors = np.argsort(replicates[0], kind="stable"), 1 - network.accuracy.mean()
     matches = []
@@ -41,5 +43,7 @@ def rank(network: Curve, thresholds: Mapping[str, Curve]) -> list[Match]:
         fits = network.is_informative and own[0] <= _SHARED_MISTAKES * errors + 2 * own[1:].std()
         tied = fits and excess[0] <= max(3 * excess[1:].std(), _TIE * errors)
         gap = np.abs(network.accuracy - thresholds[name].accuracy).mean()
-        matches.append(Match(name, Estimate(float(own[0]), float(own[1:].std())), float(gap), bool(fits), bool(tied)))
+        matches.append(
+            Match(name, Estimate(float(own[0]), float(own[1:].std())), float(gap), bool(fits), bool(tied))
+        )
     return matches

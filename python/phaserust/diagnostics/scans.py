@@ -7,7 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .._checks import Array, Reals, child_seed, choice, finite_array, require_memory, resolve_seed, row_batches, thread_count
+from .._checks import (
+    Array,
+    Reals,
+    child_seed,
+    choice,
+    finite_array,
+    require_memory,
+    resolve_seed,
+    row_batches,
+    thread_count,
+)
 from .._cluster import cluster_workers, spread
 from .._progress import progress_bar
 from ..dataset import Dataset
@@ -23,11 +33,15 @@ def values_of(data: Dataset, observable: str | ArrayLike, name: str = "observabl
         return data.observable(observable).astype(np.float64)
     values = finite_array(name, observable)
     if values.shape != (len(data),):
-        raise ValueError(f"{name} must have one value for each of the {len(data)} samples, not shape {values.shape}")
+        raise ValueError(
+            f"{name} must have one value for each of the {len(data)} samples, not shape {values.shape}"
+        )
     return values
 
 
-def threshold_curve(data: Dataset, observable: str | ArrayLike, threshold: str = "optimal", seed: int | None = 0) -> Curve:
+def threshold_curve(
+    data: Dataset, observable: str | ArrayLike, threshold: str = "optimal", seed: int | None = 0
+) -> Curve:
     """Sort held-out samples into colder and hotter than each T* by a threshold on one observable.
 
     Parameters
@@ -105,7 +119,14 @@ def confusion(
     return confusion_scan(Folds(data, resolve_seed(seed)), network, features, separate, n_jobs, progress)
 
 
-def confusion_scan(folds: Folds, network: Any, features: str | None, separate: bool | None, n_jobs: int, progress: bool | None) -> Curve:
+def confusion_scan(
+    folds: Folds,
+    network: Any,
+    features: str | None,
+    separate: bool | None,
+    n_jobs: int,
+    progress: bool | None,
+) -> Curve:
     data, threads = folds.data, thread_count(n_jobs)
     if network is None:
         slides = data.model.lattice.kind != "graph" and min(data.model.lattice.cells) > 2
@@ -113,7 +134,11 @@ def confusion_scan(folds: Folds, network: Any, features: str | None, separate: b
     if not (hasattr(network, "fit") and hasattr(network, "predict")) or isinstance(network, type):
         raise TypeError(f"network must be a scikit-learn classifier such as phaserust.CNN(), not {network!r}")
     network = clone(network)
-    unseeded = [name for name, value in network.get_params().items() if name.endswith("random_state") and value is None]
+    unseeded = [
+        name
+        for name, value in network.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
     network.set_params(**dict.fromkeys(unseeded, child_seed(folds.seed, 1)))
     if isinstance(network, Network):
         network.set_params(model=network.model or data.model, features=features or network.features)
@@ -126,17 +151,26 @@ def confusion_scan(folds: Folds, network: Any, features: str | None, separate: b
 
     networks = []
     if separate or not isinstance(network, Network):
-        tasks = [partial(_one_guess, network, samples, data.temperature > guess, *split) for split in folds.splits for guess in folds.guesses]
+        tasks = [
+            partial(_one_guess, network, samples, data.temperature > guess, *split)
+            for split in folds.splits
+            for guess in folds.guesses
+        ]
         results, wave = [], 4 * (cluster_workers() or threads)
         with progress_bar("Training a network for each guess", len(tasks), progress) as report:
             for first in range(0, len(tasks), wave):
                 report(first)
                 results += spread(tasks[first : first + wave], -1 if cluster_workers() else threads)
         columns = len(folds.guesses)
-        logits = [np.stack(results[first : first + columns], axis=1) for first in range(0, len(results), columns)]
+        logits = [
+            np.stack(results[first : first + columns], axis=1) for first in range(0, len(results), columns)
+        ]
     else:
         network.set_params(progress=progress if not cluster_workers() else False)
-        shared = [partial(_all_guesses, network, samples, folds.labels(train), train, test) for train, test in folds.splits]
+        shared = [
+            partial(_all_guesses, network, samples, folds.labels(train), train, test)
+            for train, test in folds.splits
+        ]
         trained = spread(shared) if cluster_workers() else [task() for task in shared]
         networks, logits = map(list, zip(*trained, strict=True))
     # Each fold's network has its own scale, which would look like scatter between samples.
@@ -150,14 +184,20 @@ def confusion_scan(folds: Folds, network: Any, features: str | None, separate: b
 def _encoded(encoding: Encoding, configurations: Array) -> Array:
     """Flat rows for a classifier that knows nothing of spins."""
     width = encoding.inputs(encoding.prepare(configurations[:1])).size
-    require_memory(8 * width * len(configurations), "encoding the data for this classifier", "use fewer samples, or phaserust.CNN")
+    require_memory(
+        8 * width * len(configurations),
+        "encoding the data for this classifier",
+        "use fewer samples, or phaserust.CNN",
+    )
     rows = np.empty((len(configurations), width), np.float32)
     for batch in row_batches(len(rows), width):
         rows[batch] = encoding.inputs(encoding.prepare(configurations[batch])).reshape(-1, width)
     return rows
 
 
-def _all_guesses(network: Network, samples: Array, labels: Array, train: Array, test: Array) -> tuple[Network, Array]:
+def _all_guesses(
+    network: Network, samples: Array, labels: Array, train: Array, test: Array
+) -> tuple[Network, Array]:
     trained = clone(network).fit_rows(samples, train, labels)
     return trained, trained.decision_function(samples[test])
 
@@ -169,6 +209,10 @@ def _one_guess(network: Any, samples: Array, hot: Array, train: Array, test: Arr
     trained = clone(network).fit(samples[train], hot[train])
     if hasattr(trained, "decision_function"):
         return np.asarray(trained.decision_function(samples[test]), np.float64)
-    chance = trained.predict_proba(samples[test])[:, 1] if hasattr(trained, "predict_proba") else trained.predict(samples[test])
+    chance = (
+        trained.predict_proba(samples[test])[:, 1]
+        if hasattr(trained, "predict_proba")
+        else trained.predict(samples[test])
+    )
     chance = np.clip(np.asarray(chance, np.float64), 1e-6, 1 - 1e-6)
     return np.asarray(np.log(chance / (1 - chance)))

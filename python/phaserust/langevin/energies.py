@@ -85,15 +85,25 @@ class Gaussian(Energy):
     def __init__(self, J: ArrayLike = 1.0, h: ArrayLike = 0.0) -> None:
         matrix, field = finite_array("J", J), finite_array("h", h)
         self.shape = matrix.shape[:1] or field.shape[:1]
-        if self.size == 0 or matrix.shape not in ((), self.shape, self.shape * 2) or field.shape not in ((), self.shape):
-            raise ValueError(f"J must be a square matrix and h have one entry for each row, not shapes {matrix.shape} and {field.shape}")
+        if (
+            self.size == 0
+            or matrix.shape not in ((), self.shape, self.shape * 2)
+            or field.shape not in ((), self.shape)
+        ):
+            raise ValueError(
+                "J must be a square matrix and h have one entry for each row, "
+                f"not shapes {matrix.shape} and {field.shape}"
+            )
         matrix = matrix if matrix.ndim == 2 else matrix * np.eye(self.size)
         if np.abs(matrix - matrix.T).max() > 1e-6 * np.abs(matrix).max():
             raise ValueError("J must be symmetric; the energy depends only on (J + J.T) / 2, so pass that")
         self.J, self.h = read_only((matrix + matrix.T) / 2), read_only(field * np.ones(self.size))
         spectrum = np.linalg.eigvalsh(self.J)
         if spectrum[0] <= 1e-15 * self.size * spectrum[-1]:
-            raise ValueError(f"J must be positive definite, or there is no Gibbs distribution, but it has the eigenvalue {spectrum[0]:.3g}")
+            raise ValueError(
+                "J must be positive definite, or there is no Gibbs distribution, "
+                f"but it has the eigenvalue {spectrum[0]:.3g}"
+            )
 
     def potential(self, strict: bool = True) -> _core.Potential:
         return _core.Potential.gaussian(self.J.reshape(-1), self.h)
@@ -116,7 +126,11 @@ class Rotors(Energy):
         return self.model.observables
 
     def observe(self, name: str, positions: Reals, energies: Reals) -> Reals:
-        return energies / self.size if name == "energy" else self.model.observable(name, positions.astype(np.float32))
+        return (
+            energies / self.size
+            if name == "energy"
+            else self.model.observable(name, positions.astype(np.float32))
+        )
 
     def random_states(self, leading: tuple[int, ...], rng: np.random.Generator) -> Reals:
         return rng.uniform(0, 2 * np.pi, leading + self.shape)
@@ -144,7 +158,12 @@ class Custom(Energy):
     array([2.])
     """
 
-    def __init__(self, energy: Callable[[Reals], ArrayLike], gradient: Callable[[Reals], ArrayLike], shape: int | Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        energy: Callable[[Reals], ArrayLike],
+        gradient: Callable[[Reals], ArrayLike],
+        shape: int | Sequence[int] = (),
+    ) -> None:
         if not (callable(energy) and callable(gradient)):
             raise TypeError("energy and gradient must be functions of a batch of states")
         self.energy, self.gradient = energy, gradient
@@ -155,11 +174,17 @@ class Custom(Energy):
 
     def _call(self, flat: Reals, strict: bool) -> tuple[Reals, Reals]:
         states, results = read_only(flat.reshape(-1, *self.shape)), []
-        for name, function, shape in (("energy", self.energy, states.shape[:1]), ("gradient", self.gradient, states.shape)):
+        for name, function, shape in (
+            ("energy", self.energy, states.shape[:1]),
+            ("gradient", self.gradient, states.shape),
+        ):
             with np.errstate(all=None if strict else "ignore"):
                 values = numeric_array(f"the result of {name}", function(states))
             if values.shape[:1] != shape[:1] or values.size != math.prod(shape):
-                raise ValueError(f"{name} must return the shape {shape} for states of shape {states.shape}, not {values.shape}")
+                raise ValueError(
+                    f"{name} must return the shape {shape} for states of shape {states.shape}, "
+                    f"not {values.shape}"
+                )
             if strict and not np.isfinite(values).all():
                 place = tuple(np.argwhere(~np.isfinite(values))[0])
                 raise ValueError(f"{name} must be finite, but is {values[place]} at x = {states[place[0]]}")
@@ -187,7 +212,8 @@ class Custom(Energy):
         if wrong.sum() > 2:
             point = int(np.flatnonzero(wrong)[-1])
             raise ValueError(
-                f"gradient does not match energy: along one direction near x = {points[point]}, it gives the slope "
+                f"gradient does not match energy: along one direction near x = {points[point]}, "
+                "it gives the slope "
                 f"{stated[point]:.6g}, but the energy has {slopes[3, point]:.6g}"
             )
 
@@ -199,5 +225,7 @@ def as_energy(energy: object) -> Energy:
     if isinstance(energy, XY):
         return Rotors(energy)
     if not isinstance(energy, Energy):
-        raise TypeError(f"energy must be DoubleWell(), Gaussian(J, h), Custom(...) or an XY model, not {energy!r}")
+        raise TypeError(
+            f"energy must be DoubleWell(), Gaussian(J, h), Custom(...) or an XY model, not {energy!r}"
+        )
     return energy

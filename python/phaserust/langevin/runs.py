@@ -22,7 +22,10 @@ def observe(energy: Energy, observable: Observable, positions: Reals, energies: 
         return energy.observe(observable, positions, energies)
     values = finite_array("an observable", observable(read_only(positions.reshape(-1, *energy.shape))))
     if values.size != energies.size:
-        raise ValueError(f"an observable must return one value for each of {energies.size} states, not the shape {values.shape}")
+        raise ValueError(
+            f"an observable must return one value for each of {energies.size} states, "
+            f"not the shape {values.shape}"
+        )
     return values.reshape(energies.shape)
 
 
@@ -31,7 +34,9 @@ def mean_over_runs(values: Reals) -> Reals:
     runs = values.shape[1]
     mean = np.einsum("trk->tk", values) / runs
     deviations = values - mean[:, None]
-    return np.stack([mean, np.sqrt(np.einsum("trk,trk->tk", deviations, deviations) / (runs * (runs - 1) or np.nan))])
+    return np.stack(
+        [mean, np.sqrt(np.einsum("trk,trk->tk", deviations, deviations) / (runs * (runs - 1) or np.nan))]
+    )
 
 
 @dataclass(repr=False)
@@ -71,7 +76,10 @@ class Run:
     means: dict[str, Reals] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"<Run of {len(self.final):,} × {self.energy!r} to t = {self.time[-1]:g}, in {len(self.time):,} records>"
+        return (
+            f"<Run of {len(self.final):,} × {self.energy!r} to t = {self.time[-1]:g}, "
+            f"in {len(self.time):,} records>"
+        )
 
     def observable(self, observable: Observable = "x") -> Reals:
         """``(records, n_runs, replicas)`` values, by name or from a function of ``(n, *shape)`` states."""
@@ -94,9 +102,13 @@ class Run:
         """
         if not isinstance(self.energy, Rotors) or self.positions is None:
             raise ValueError("only a run of the XY model that recorded its positions converts to a Dataset")
-        kept = self.time >= (self.time[-1] / 2 if burn_in is None else real_number("burn_in", burn_in)) * (1 - 1e-12)
+        kept = self.time >= (self.time[-1] / 2 if burn_in is None else real_number("burn_in", burn_in)) * (
+            1 - 1e-12
+        )
         if not kept.any():
-            raise ValueError(f"burn_in must be at most the length of the run, {self.time[-1]:g}, not {burn_in}")
+            raise ValueError(
+                f"burn_in must be at most the length of the run, {self.time[-1]:g}, not {burn_in}"
+            )
         by_run = np.moveaxis(self.positions[kept.argmax() :], 0, 2).astype(np.float32, order="C")
         chain = np.repeat(np.arange(len(by_run)), by_run.shape[1] * by_run.shape[2])
         data = Dataset(self.energy.model, by_run, self.settings["temperature"], chain)

@@ -6,7 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Reals, child_seed, choice, finite_array, real_number, require_memory, resolve_seed, thread_count, whole_number
+from .._checks import (
+    Reals,
+    child_seed,
+    choice,
+    finite_array,
+    real_number,
+    require_memory,
+    resolve_seed,
+    thread_count,
+    whole_number,
+)
 from .._progress import progress_bar
 from ..models import XY
 from .energies import Energy, as_energy
@@ -87,18 +97,30 @@ def simulate(
     Examples
     --------
     >>> from phaserust.langevin import DoubleWell
-    >>> run = simulate(DoubleWell(), force="duplicate", gamma=10, steps=500, n_runs=20_000, start=1.0, every=100, seed=0)
+    >>> run = simulate(DoubleWell(), gamma=10, steps=500, n_runs=20_000, start=1.0, every=100, seed=0)
     >>> run.positions.shape, round(float((run.positions[2:] ** 2).mean()), 1)
     ((6, 20000, 2), 1.0)
     """
     system, seed = as_energy(energy), resolve_seed(seed)
     force = force if force != "auto" else "duplicate" if gamma else None
     scheme = make_scheme(system, temperature, dt, force, gamma, permutation, integrator, leapfrog_steps)
-    steps, every, runs = whole_number("steps", steps, least=0), whole_number("every", every), whole_number("n_runs", n_runs)
+    steps, every, runs = (
+        whole_number("steps", steps, least=0),
+        whole_number("every", every),
+        whole_number("n_runs", n_runs),
+    )
     wanted = _named(observables, system.observables if average else None)
     records, states = steps // every + 1, runs * scheme.replicas
-    per_record = 2 * len(wanted) * scheme.replicas if wanted and average else states * (len(wanted) if wanted else system.size + 1)
-    require_memory(8 * (records * (per_record + 1) + 9 * states * system.size), "this run", "raise every, or record observables only, with average=True")
+    per_record = (
+        2 * len(wanted) * scheme.replicas
+        if wanted and average
+        else states * (len(wanted) if wanted else system.size + 1)
+    )
+    require_memory(
+        8 * (records * (per_record + 1) + 9 * states * system.size),
+        "this run",
+        "raise every, or record observables only, with average=True",
+    )
     rng = np.random.default_rng(child_seed(seed, 1))
     first = starting_states(system, start, (runs, scheme.replicas), rng)
     directions = _signs(signs, runs, rng)
@@ -108,11 +130,16 @@ def simulate(
     if substeps is None:
         substeps = count_substeps(system, scheme, first, steps, seed) if integrator == "exact" else 1
     substeps = whole_number("substeps", substeps, most=2**53 // max(1, steps))
-    walkers = Walkers(system, replace(scheme, step=scheme.step / substeps), first, seed, thread_count(n_jobs), directions)
+    walkers = Walkers(
+        system, replace(scheme, step=scheme.step / substeps), first, seed, thread_count(n_jobs), directions
+    )
 
     positions = None if wanted else np.empty((records, *first.shape))
     energies = None if wanted else np.empty((records, runs, scheme.replicas))
-    kept = {name: np.empty((2, records, scheme.replicas) if average else (records, *first.shape[:2])) for name in wanted}
+    kept = {
+        name: np.empty((2, records, scheme.replicas) if average else (records, *first.shape[:2]))
+        for name in wanted
+    }
     with progress_bar("Langevin dynamics", records - 1, progress) as report:
         later = (slice(part.start + 1, part.stop + 1) for part in walkers.stretches(records - 1))
         for part in (slice(0, 1), *later):
@@ -121,12 +148,19 @@ def simulate(
             def tell(share: float, done: int = part.start - 1, count: int = count) -> None:
                 report(done + share * count)
 
-            found = walkers.record(every * substeps * (part.start > 0), count, tell, None if positions is None else positions[part])
+            found = walkers.record(
+                every * substeps * (part.start > 0),
+                count,
+                tell,
+                None if positions is None else positions[part],
+            )
             if energies is not None:
                 energies[part] = found[1]
             for name, observable in wanted.items():
                 values = observe(system, observable, *found)
-                kept[name][np.s_[:, part] if average else part] = mean_over_runs(values) if average else values
+                kept[name][np.s_[:, part] if average else part] = (
+                    mean_over_runs(values) if average else values
+                )
             if 1 < part.stop < records:
                 tell(1)
     final, tally = walkers.record(steps % every * substeps)[0][0], walkers.tally
@@ -140,7 +174,15 @@ def simulate(
         acceptance=1 - tally.rejections / max(1, steps * substeps * states),
         reversals=tally.reversals,
         gradients=tally.gradients,
-        settings={"temperature": scheme.temperature, "force": force, "gamma": scheme.gamma, "dt": scheme.step, "integrator": integrator, "substeps": substeps, "seed": seed},
+        settings={
+            "temperature": scheme.temperature,
+            "force": force,
+            "gamma": scheme.gamma,
+            "dt": scheme.step,
+            "integrator": integrator,
+            "substeps": substeps,
+            "seed": seed,
+        },
         energies=energies,
         series={} if average else kept,
         means=kept if average else {},
@@ -161,7 +203,11 @@ def make_scheme(
     choice("integrator", integrator, ("exact", "euler", "hmc"))
     if permutation is not None and force != "rotational":
         raise ValueError('permutation belongs to force="rotational"')
-    order = range(energy.size * (force == "rotational")) if permutation is None else np.ravel(permutation).tolist()
+    order = (
+        range(energy.size * (force == "rotational"))
+        if permutation is None
+        else np.ravel(permutation).tolist()
+    )
     strength = real_number("gamma", gamma)
     return Scheme(
         real_number("temperature", temperature, positive=True),
@@ -174,7 +220,9 @@ def make_scheme(
     )
 
 
-def starting_states(energy: Energy, start: ArrayLike | str, leading: tuple[int, int], rng: np.random.Generator) -> Reals:
+def starting_states(
+    energy: Energy, start: ArrayLike | str, leading: tuple[int, int], rng: np.random.Generator
+) -> Reals:
     if isinstance(start, str):
         choice("start", start, ("ordered", "random"))
         return energy.random_states(leading, rng) if start == "random" else np.zeros(leading + energy.shape)
@@ -184,7 +232,8 @@ def starting_states(energy: Energy, start: ArrayLike | str, leading: tuple[int, 
         return np.broadcast_to(given[:, None] if by_run else given, leading + energy.shape).copy()
     except ValueError:
         raise ValueError(
-            f"start must be one state of shape {energy.shape}, one for each run, or of shape {leading + energy.shape}, not {given.shape}"
+            f"start must be one state of shape {energy.shape}, one for each run, "
+            f"or of shape {leading + energy.shape}, not {given.shape}"
         ) from None
 
 
@@ -196,7 +245,9 @@ def _signs(signs: ArrayLike | str, runs: int, rng: np.random.Generator) -> Reals
     return np.full(runs, given) if given.ndim == 0 else given.reshape(-1)
 
 
-def _named(observables: Sequence[str] | Mapping[str, Observable] | None, default: Sequence[str] | None) -> dict[str, Observable]:
+def _named(
+    observables: Sequence[str] | Mapping[str, Observable] | None, default: Sequence[str] | None
+) -> dict[str, Observable]:
     if isinstance(observables, Mapping):
         return dict(observables)
     names = [observables] if isinstance(observables, str) else observables or default or []

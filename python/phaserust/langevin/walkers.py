@@ -46,13 +46,26 @@ class Walkers:
     """Independent runs, from a `start` of shape ``(runs, replicas, *shape)``."""
 
     def __init__(
-        self, energy: Energy, scheme: Scheme, start: Reals, seed: int, threads: int = 1, signs: Reals | None = None, strict: bool = True
+        self,
+        energy: Energy,
+        scheme: Scheme,
+        start: Reals,
+        seed: int,
+        threads: int = 1,
+        signs: Reals | None = None,
+        strict: bool = True,
     ) -> None:
         self.shape = start.shape
         signs = np.ones(len(start)) if signs is None else signs
         self.native = _core.Dynamics(energy.potential(strict), scheme, start.ravel(), signs, seed, threads)
 
-    def record(self, steps: int, records: int = 1, report: Callable[[float], None] | None = None, out: Reals | None = None) -> tuple[Reals, Reals]:
+    def record(
+        self,
+        steps: int,
+        records: int = 1,
+        report: Callable[[float], None] | None = None,
+        out: Reals | None = None,
+    ) -> tuple[Reals, Reals]:
         """Positions and energies, with so many steps before each record."""
         positions = np.empty((records, *self.shape)) if out is None else out
         energies = np.empty(positions.shape[:3])
@@ -72,7 +85,9 @@ def curvature(energy: Energy, states: Reals, distance: float, rng: np.random.Gen
     """How much the gradient changes over a random displacement, for each unit of length."""
     shift = distance * rng.normal(size=states.shape)
     both, gradients = np.stack([states, states + shift]), np.empty((2, *states.shape))
-    energy.potential(strict=False).evaluate(both.reshape(-1), np.empty(both.size // energy.size), gradients.reshape(-1))
+    energy.potential(strict=False).evaluate(
+        both.reshape(-1), np.empty(both.size // energy.size), gradients.reshape(-1)
+    )
     change = np.nan_to_num(gradients[1] - gradients[0], nan=0, posinf=0, neginf=0)
     return float(np.sqrt((change**2).sum() / (shift**2).sum()))
 
@@ -92,10 +107,14 @@ def count_substeps(energy: Energy, scheme: Scheme, start: Reals, steps: int, see
         stiffness = curvature(energy, states, math.sqrt(scheme.temperature * step), rng)
         need = step * stiffness * max(1 / _MOST_DRIFT, abs(scheme.gamma) / _MOST_TURN)
         if need <= 1:
-            walkers = Walkers(energy, replace(scheme, step=step), states, int(rng.integers(2**63)), strict=False)
+            walkers = Walkers(
+                energy, replace(scheme, step=step), states, int(rng.integers(2**63)), strict=False
+            )
             reached = walkers.record(length)[0][0]
             # One standard error less, so that a stray event does not slow the whole run.
-            rejected, reversed_ = ((events - math.sqrt(events)) / (runs * length) for events in walkers.tally[1:])
+            rejected, reversed_ = (
+                (events - math.sqrt(events)) / (runs * length) for events in walkers.tally[1:]
+            )
             # Rejections fall as the power 3/2 of the step, and reversals in a given time as its square.
             need = max(
                 (rejected / scheme.replicas / _MOST_REJECTED) ** (2 / 3),
@@ -109,7 +128,8 @@ def count_substeps(energy: Energy, scheme: Scheme, start: Reals, steps: int, see
             count = math.ceil(count * min(1.05 * need, 4))
         if count > _MOST_SUBSTEPS:
             raise ValueError(
-                f"the energy is too stiff or rough to follow in {_MOST_SUBSTEPS:,} sub-steps of dt = {scheme.step:g}; "
+                f"the energy is too stiff or rough to follow in {_MOST_SUBSTEPS:,} sub-steps of "
+                f"dt = {scheme.step:g}; "
                 "use a smaller dt or a start nearer equilibrium, or set substeps"
             )
     return count

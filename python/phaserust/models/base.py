@@ -164,7 +164,8 @@ class Model(Immutable, ABC):
             if invalid is not None and invalid.any():
                 row, *site = place = np.argwhere(invalid)[0].tolist()
                 raise ValueError(
-                    f"{name} must hold {self.allowed.format(last=self.q - 1)}, but number {batch.start + row} "
+                    f"{name} must hold {self.allowed.format(last=self.q - 1)}, "
+                    f"but number {batch.start + row} "
                     f"has {part[tuple(place)]} at site {tuple(site)}"
                 )
             if valid is None or (valid is rows and converted is not part):
@@ -182,7 +183,12 @@ class Model(Immutable, ABC):
             "vortex_density": self.planar and self.lattice.is_square,
             "winding_wall": self.q > 0 and self.lattice.periodic and len(self.lattice.cells) > 1,
         }
-        return ("energy", "magnetization", "signed_magnetization", *(k for k, fits in optional.items() if fits))
+        return (
+            "energy",
+            "magnetization",
+            "signed_magnetization",
+            *(k for k, fits in optional.items() if fits),
+        )
 
     def observable(self, name: str, configurations: ArrayLike) -> Array:
         """One value for each configuration, per site.

@@ -81,7 +81,10 @@ class XY(Model):
 
 
 class Heisenberg(Model):
-    """H = -Σ J sᵢ·sⱼ, with float32 unit vectors along a last axis of 3. `lattice` and `J` are as for `Ising`."""
+    """H = -Σ J sᵢ·sⱼ, with float32 unit vectors along a last axis of 3.
+
+    `lattice` and `J` are as for `Ising`.
+    """
 
     name, dtype, allowed = "heisenberg", np.float32, "unit vectors"
     default_updates = _CONTINUOUS_UPDATES
@@ -126,6 +129,8 @@ class Potts(_QStates):
     """
 
     name = "potts"
+    # Metropolis proposes blindly among the q states, and decorrelates several times more slowly.
+    default_updates = ("wolff", "suwa_todo")
 
     def aligned(self, signs: Array) -> Array:
         return (signs < 0).astype(np.uint8)
@@ -136,7 +141,9 @@ class Potts(_QStates):
 
     @property
     def is_hard_to_mix(self) -> bool:
-        most_continuous = {1: self.q, 2: 4}.get(len(self.lattice.cells), 2) if self.lattice.kind != "graph" else 2
+        most_continuous = (
+            {1: self.q, 2: 4}.get(len(self.lattice.cells), 2) if self.lattice.kind != "graph" else 2
+        )
         return self.q > most_continuous or super().is_hard_to_mix
 
     @property

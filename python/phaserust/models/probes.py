@@ -26,7 +26,9 @@ class Probe:
     taken over about that many pairs for each site.
     """
 
-    def __init__(self, model: "Model", staggered: bool, helicity: bool = False, pairs_per_site: int = 0) -> None:
+    def __init__(
+        self, model: "Model", staggered: bool, helicity: bool = False, pairs_per_site: int = 0
+    ) -> None:
         self.model, self.staggered, self.helicity = model, staggered, helicity
         self.pairs_per_site = pairs_per_site
         lattice = model.lattice
@@ -35,7 +37,9 @@ class Probe:
         self.has_vortices = full and "vortex_density" in model.observables
         # Equal sides give equal stiffness in all directions, and their mean has a smaller error.
         isotropic = lattice.kind == "hypercubic" and len(set(lattice.cells)) == 1 and np.ndim(model.J) == 0
-        self.n_twists = (len(lattice.cells) if isotropic else 1) * (helicity and model.planar and lattice.periodic)
+        self.n_twists = (len(lattice.cells) if isotropic else 1) * (
+            helicity and model.planar and lattice.periodic
+        )
         farthest = (lattice.cells[-1] - (not lattice.periodic)) // 2
         spread = np.geomspace(1, max(1, farthest), _MOST_DISTANCES - 1).round().astype(int)
         every = np.arange(farthest + 1) if farthest < _MOST_DISTANCES else np.unique([0, *spread])
@@ -99,7 +103,9 @@ class Probe:
             return _sites(np.empty((0, 4)))
         lattice = self.model.lattice
         sites = np.arange(lattice.n_sites).reshape(lattice.shape)
-        corners = np.stack([np.roll(sites, (-y, -x), (0, 1)) for y, x in ((0, 0), (0, 1), (1, 1), (1, 0))], -1)
+        corners = np.stack(
+            [np.roll(sites, (-y, -x), (0, 1)) for y, x in ((0, 0), (0, 1), (1, 1), (1, 0))], -1
+        )
         return _sites(corners if lattice.periodic else corners[:-1, :-1])
 
     def _correlation_pairs(self) -> list[Array]:

@@ -48,7 +48,9 @@ def vorticity(angles: ArrayLike, boundary: str = "periodic") -> NDArray[np.int8]
     choice("boundary", boundary, ("periodic", "open"))
     array = numeric_array("angles", angles)
     if array.ndim < 2 or min(array.shape[-2:]) < 2:
-        raise ValueError(f"angles must have the shape (..., rows, columns) with both at least 2, not {array.shape}")
+        raise ValueError(
+            f"angles must have the shape (..., rows, columns) with both at least 2, not {array.shape}"
+        )
     return windings(array, None, boundary == "periodic")
 
 
@@ -66,6 +68,8 @@ def windings(angles: Array, states: int | None, periodic: bool) -> NDArray[np.in
             if np.isnan(part).any():
                 raise ValueError("angles must be finite")
         threads = thread_count(-1) if part.size > 2**18 else 1
-        found[batch] = _core.vorticity(part.ravel(), shape, states or float(TURN), threads).reshape(part.shape)
+        found[batch] = _core.vorticity(part.ravel(), shape, states or float(TURN), threads).reshape(
+            part.shape
+        )
     found = found.reshape(angles.shape)
     return found if periodic else np.ascontiguousarray(found[..., :-1, :-1])

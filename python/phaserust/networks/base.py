@@ -38,7 +38,14 @@ class Network(ClassifierMixin, BaseEstimator):
         """How samples of this shape would be shown to the network."""
         raise NotImplementedError
 
-    def _train(self, prepared: Array, rows: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
+    def _train(
+        self,
+        prepared: Array,
+        rows: Array,
+        targets: Array,
+        rng: np.random.Generator,
+        report: Callable[[float], None],
+    ) -> None:
         raise NotImplementedError
 
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
@@ -52,7 +59,10 @@ class Network(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Train on samples of shape ``(n, *shape)`` or flat rows. A failed training is repeated, then refused."""
+        """Train on samples of shape ``(n, *shape)`` or flat rows.
+
+        A failed training is repeated, then refused.
+        """
         samples = _samples(X)
         return self.fit_rows(samples, np.arange(len(samples)), y)
 
@@ -61,12 +71,18 @@ class Network(ClassifierMixin, BaseEstimator):
         self.encoding_ = self.encoding_of(samples.shape[1:])
         prepared, targets = self.encoding_.prepare(samples), self._targets(y)
         if len(prepared) != len(samples) or len(rows) != len(targets):
-            raise ValueError(f"y must have one entry for each of the {len(rows) * len(prepared) // len(samples)} samples in X, not {len(targets)}")
+            raise ValueError(
+                "y must have one entry for each of the "
+                f"{len(rows) * len(prepared) // len(samples)} samples in X, not {len(targets)}"
+            )
         self.n_features_in_ = samples[0].size
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         checked = rng.permutation(len(rows))[: min(_CHECKED_SAMPLES, 2**25 // samples[0].size + 100)]
         # The matrices are so small that more BLAS threads would only wait for each other.
-        with threadpool_limits(1, "blas"), progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report:
+        with (
+            threadpool_limits(1, "blas"),
+            progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report,
+        ):
             for _ in range(_ATTEMPTS):
                 self._train(prepared, rows, targets, rng, report)
                 if not (failure := self._failure(samples[rows[checked]], targets[checked] > 0)):
@@ -91,7 +107,9 @@ class Network(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         classes, index = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
-            raise ValueError(f"y must hold at least two classes, but holds only one class, {classes.tolist()}")
+            raise ValueError(
+                f"y must hold at least two classes, but holds only one class, {classes.tolist()}"
+            )
         self.classes_, self.exclusive_ = classes, len(classes) > 2
         return np.asarray(index[:, None] == np.arange(len(classes)))[:, int(not self.exclusive_) :]
 
@@ -100,18 +118,26 @@ class Network(ClassifierMixin, BaseEstimator):
         if not np.isfinite(logits).all():
             return "its weights are not finite; lower learning_rate"
         decisions = logits == logits.max(axis=1, keepdims=True) if self.exclusive_ else logits > 0
-        error, guessing = (decisions != truth).mean(), np.minimum(truth.mean(axis=0), 1 - truth.mean(axis=0)).mean()
+        error, guessing = (
+            (decisions != truth).mean(),
+            np.minimum(truth.mean(axis=0), 1 - truth.mean(axis=0)).mean(),
+        )
         if error < 0.75 * guessing or guessing < max(0.1, 20 / len(truth)):
             return None
         if self.model is None:
             simple = {"the mean input": np.abs(samples.reshape(len(samples), -1).mean(axis=1))}
         else:
-            simple = {name: self.model.observable(name, samples) for name in self._within_reach() if name in self.model.observables}
+            simple = {
+                name: self.model.observable(name, samples)
+                for name in self._within_reach()
+                if name in self.model.observables
+            }
         for name, values in simple.items():
             signs, thresholds = optimal_thresholds(values, truth)
             if (best := ((signs * values[:, None] > thresholds) != truth).mean()) < 0.4 * guessing:
                 return (
-                    f"it errs on {error:.0%} of its training samples, and guessing on {guessing:.0%}, but a threshold "
+                    f"it errs on {error:.0%} of its training samples, and guessing on {guessing:.0%}, "
+                    "but a threshold "
                     f"on {name} on only {best:.0%}; try other settings of learning_rate, alpha or n_hidden"
                 )
         return None
@@ -123,7 +149,9 @@ class Network(ClassifierMixin, BaseEstimator):
         encoding = self.encoding_for(samples)
         batches = row_batches(len(samples), samples[0].size, 2**22)
         with threadpool_limits(1, "blas"):
-            return np.concatenate([self._activations(encoding, encoding.prepare(samples[batch])) for batch in batches])
+            return np.concatenate(
+                [self._activations(encoding, encoding.prepare(samples[batch])) for batch in batches]
+            )
 
     def encoding_for(self, samples: Array) -> Encoding:
         return self.encoding_
@@ -146,7 +174,9 @@ class Network(ClassifierMixin, BaseEstimator):
         logits = self._outputs(X)
         if self.multilabel_:
             return (logits > 0).astype(int)
-        return np.asarray(self.classes_[logits.argmax(axis=1) if self.exclusive_ else (logits[:, 0] > 0).astype(int)])
+        return np.asarray(
+            self.classes_[logits.argmax(axis=1) if self.exclusive_ else (logits[:, 0] > 0).astype(int)]
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -157,7 +187,9 @@ class Network(ClassifierMixin, BaseEstimator):
 def _samples(X: ArrayLike) -> Array:
     samples = numeric_array("X", X)
     if samples.ndim < 2 or samples.size == 0:
-        raise ValueError(f"X must have a row for each sample, and at least one, not the shape {samples.shape}")
+        raise ValueError(
+            f"X must have a row for each sample, and at least one, not the shape {samples.shape}"
+        )
     return samples
 
 

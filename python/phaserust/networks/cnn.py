@@ -108,7 +108,9 @@ class CNN(Network):
         choice("pooling", self.pooling, ("mean", None))
         encoding = Encoding.of(self.model, self.features, shape)
         if self.model is not None and self.model.lattice.kind == "graph":
-            raise ValueError("a CNN needs a regular lattice for its kernels to slide along; on a graph, use an MLP")
+            raise ValueError(
+                "a CNN needs a regular lattice for its kernels to slide along; on a graph, use an MLP"
+            )
         whole_number("kernel_size", self.kernel_size, most=min(encoding.grid))
         return encoding
 
@@ -122,7 +124,9 @@ class CNN(Network):
             return ("vortex_density",)
         return ("energy",) if self.model is not None and np.ndim(self.model.J) == 0 else ()
 
-    def _reader(self, encoding: Encoding, prepared: Array) -> Callable[[Any, np.random.Generator | None], Batch]:
+    def _reader(
+        self, encoding: Encoding, prepared: Array
+    ) -> Callable[[Any, np.random.Generator | None], Batch]:
         """A function from rows, and a source of symmetries or None, to their batch."""
         size, axes = self.kernel_size, len(encoding.grid)
         alphabet = encoding.alphabet(prepared) if self.pooling else None
@@ -130,12 +134,17 @@ class CNN(Network):
         if alphabet is None or len(alphabet) ** int(np.prod(shape)) > MOST_PATTERNS:
 
             def by_position(rows: Any, rng: np.random.Generator | None) -> Batch:
-                samples = encoding.moved(prepared[rows], rng, shift=not self.pooling) if rng else prepared[rows]
+                samples = (
+                    encoding.moved(prepared[rows], rng, shift=not self.pooling) if rng else prepared[rows]
+                )
                 return Batch(unfold(encoding.inputs(samples, rng), size, encoding.periodic))
 
             return by_position
         # A pooled network on few states sees only how often each patch occurs.
-        shares, kinds = histograms(prepared, alphabet, axes, size, encoding.periodic), patterns(alphabet, shape)
+        shares, kinds = (
+            histograms(prepared, alphabet, axes, size, encoding.periodic),
+            patterns(alphabet, shape),
+        )
         views: list[Array] = []
 
         def by_pattern(rows: Any, rng: np.random.Generator | None) -> Batch:
@@ -150,17 +159,34 @@ class CNN(Network):
 
         return by_pattern
 
-    def _train(self, prepared: Array, rows: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
+    def _train(
+        self,
+        prepared: Array,
+        rows: Array,
+        targets: Array,
+        rng: np.random.Generator,
+        report: Callable[[float], None],
+    ) -> None:
         read, sites = self._reader(self.encoding_, prepared), prepared[0].size
         sample = read(rng.permutation(rows)[: np.clip(2**19 // sites, 8, 512)], None)
         by_pattern = sample.shares is not None
-        recipe = _FEW_STATES if by_pattern else _CONTINUOUS if self.pooling or self.encoding_.features == "angles" else _DENSE
+        recipe = (
+            _FEW_STATES
+            if by_pattern
+            else _CONTINUOUS
+            if self.pooling or self.encoding_.features == "angles"
+            else _DENSE
+        )
         # A large lattice averages over many patches by itself, so it needs fewer samples.
         shrink = 1 if by_pattern else min(1, 2048 / sites)
         size = max(8, int(recipe.batch * shrink))
         steps = int(np.clip(min(1, 4 * shrink) * recipe.epochs * len(rows) / recipe.batch, *recipe.steps))
         steps = steps if self.n_steps is None else whole_number("n_steps", self.n_steps)
-        rate = recipe.rate if self.learning_rate is None else real_number("learning_rate", self.learning_rate, positive=True)
+        rate = (
+            recipe.rate
+            if self.learning_rate is None
+            else real_number("learning_rate", self.learning_rate, positive=True)
+        )
         alpha = recipe.alpha if self.alpha is None else real_number("alpha", self.alpha)
         if alpha < 0:
             raise ValueError(f"alpha must be zero or positive, not {alpha}")
@@ -177,10 +203,18 @@ class CNN(Network):
                     report(step / steps)
 
     def _initialise(self, sample: Batch, outputs: int, recipe: _Recipe, rng: np.random.Generator) -> Array:
-        """Draws weights that give each hidden unit a unit spread on the sample. Returns each weight's rate."""
+        """Draws weights that give each hidden unit a unit spread on the sample.
+
+        Returns each weight's rate.
+        """
         shape = (whole_number("n_kernels", self.n_kernels), sample.patches.shape[-2])
-        positions, units = None if self.pooling else sample.patches.shape[-1], whole_number("n_hidden", self.n_hidden)
-        require_memory(32 * shape[0] * sample.patches.shape[-1] * (units + 16), "this CNN", "lower n_kernels or n_hidden")
+        positions, units = (
+            None if self.pooling else sample.patches.shape[-1],
+            whole_number("n_hidden", self.n_hidden),
+        )
+        require_memory(
+            32 * shape[0] * sample.patches.shape[-1] * (units + 16), "this CNN", "lower n_kernels or n_hidden"
+        )
         self.layers_ = layers = Layers(shape, positions, units, outputs)
         kernels, hidden, hidden_biases, output, _ = layers.split(layers.flat)
         kernels[:, :-1] = rng.normal(size=kernels[:, :-1].shape) / np.sqrt(shape[1] - 1)
@@ -215,7 +249,9 @@ class CNN(Network):
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
         read = self._reader(encoding, prepared)
         batches = row_batches(len(prepared), prepared[0].size, 2**16)
-        return np.concatenate([self.layers_.activations(self.layers_.features(read(rows, None))[0]) for rows in batches])
+        return np.concatenate(
+            [self.layers_.activations(self.layers_.features(read(rows, None))[0]) for rows in batches]
+        )
 
     def _logits(self, activations: Array) -> Array:
         return self.layers_.logits(activations)

@@ -29,7 +29,9 @@ class Encoding:
     separate_signs: bool = False
 
     @classmethod
-    def of(cls, model: Model | None, features: str | None, shape: tuple[int, ...], separate_signs: bool = False) -> Self:
+    def of(
+        cls, model: Model | None, features: str | None, shape: tuple[int, ...], separate_signs: bool = False
+    ) -> Self:
         """Without a model, samples of this `shape` are used as they are; flat square ones as squares."""
         if model is None:
             if features is not None:
@@ -61,7 +63,9 @@ class Encoding:
         if len(shape) != len(self.model.shape):
             return self
         # The couplings play no part in the encoding, and those for each bond would not fit.
-        model = type(self.model)(self.model.lattice.resized(shape[:axes]), **{**self.model.parameters, "J": 1.0})
+        model = type(self.model)(
+            self.model.lattice.resized(shape[:axes]), **{**self.model.parameters, "J": 1.0}
+        )
         return self.of(model, self.features, shape, self.separate_signs)
 
     def prepare(self, samples: ArrayLike) -> Array:
@@ -73,8 +77,12 @@ class Encoding:
             return self.model.vorticity(spins)
         array = numeric_array("X", samples)
         if array.shape[1:] not in (self.grid, (math.prod(self.grid),)):
-            raise ValueError(f"X of shape {array.shape} does not fit the network, which takes samples of shape {self.grid}")
-        if not all(np.isfinite(array[batch]).all() for batch in row_batches(len(array), math.prod(self.grid))):
+            raise ValueError(
+                f"X of shape {array.shape} does not fit the network, which takes samples of shape {self.grid}"
+            )
+        if not all(
+            np.isfinite(array[batch]).all() for batch in row_batches(len(array), math.prod(self.grid))
+        ):
             raise ValueError("X must be finite, but holds NaN or infinity")
         return array.reshape(-1, *self.grid)
 
@@ -82,10 +90,14 @@ class Encoding:
         """The values that an entry of prepared samples can take, if they are few."""
         if self.model is None:
             batches = (prepared[batch] for batch in row_batches(len(prepared), prepared[0].size))
-            return range(-1, 2) if all(((part == 0) | (np.abs(part) == 1)).all() for part in batches) else None
+            return (
+                range(-1, 2) if all(((part == 0) | (np.abs(part) == 1)).all() for part in batches) else None
+            )
         if self.features == "vorticity":
             return range(-1, 2)
-        return range(-1, 2, 2) if self.model.name == "ising" else range(self.model.q) if self.model.q else None
+        return (
+            range(-1, 2, 2) if self.model.name == "ising" else range(self.model.q) if self.model.q else None
+        )
 
     def inputs(self, prepared: Array, rng: np.random.Generator | None = None) -> Array:
         """``(n, channels, *grid)`` in single precision; with `rng`, under a random symmetry of the spins."""
@@ -95,7 +107,9 @@ class Encoding:
         elif self.features == "vorticity" or model.name == "ising":
             values = prepared
             if rng is not None and model.h == 0:
-                values = values * (1 - 2 * rng.integers(2, size=(count, *[1] * (values.ndim - 1)), dtype=np.int8))
+                values = values * (
+                    1 - 2 * rng.integers(2, size=(count, *[1] * (values.ndim - 1)), dtype=np.int8)
+                )
             if self.separate_signs and self.features == "vorticity":
                 values = np.stack([values > 0, values < 0], axis=-1)
         elif self.features == "angles":
@@ -109,7 +123,9 @@ class Encoding:
         else:
             values = model.vectors(prepared)
             if rng is not None:
-                values = (values.reshape(-1, values.shape[-1]) @ _spin_symmetry(model, values.shape[-1], rng)).reshape(values.shape)
+                values = (
+                    values.reshape(-1, values.shape[-1]) @ _spin_symmetry(model, values.shape[-1], rng)
+                ).reshape(values.shape)
         by_site = values.reshape(*prepared.shape[: 1 + axes], -1)
         return np.moveaxis(by_site, -1, 1).astype(np.float32, order="C", copy=False)
 
@@ -122,9 +138,9 @@ class Encoding:
         if len(set(self.grid)) == 1:
             prepared = np.moveaxis(prepared, axes, rng.permutation(axes).tolist())
         if model.lattice.kind == "hypercubic":
-            prepared = np.flip(prepared, [axis for axis in axes if rng.random() < 0.5])
+            prepared = np.flip(prepared, tuple(axis for axis in axes if rng.random() < 0.5))
         elif model.lattice.kind == "triangular" and rng.random() < 0.5:
-            prepared = np.flip(prepared, axes)
+            prepared = np.flip(prepared, tuple(axes))
         return np.roll(prepared, rng.integers(self.grid), axes) if shift and self.periodic else prepared
 
 
@@ -134,6 +150,8 @@ def _spin_symmetry(model: Model, components: int, rng: np.random.Generator) -> A
         return rng.permutation(np.eye(components, dtype=np.float32))
     if model.name == "clock":
         angle, sense = 2 * np.pi * rng.integers(model.q) / model.q, rng.choice([1, -1])
-        return np.array([[np.cos(angle), np.sin(angle)], [-sense * np.sin(angle), sense * np.cos(angle)]], np.float32)
+        return np.array(
+            [[np.cos(angle), np.sin(angle)], [-sense * np.sin(angle), sense * np.cos(angle)]], np.float32
+        )
     rotation, triangle = np.linalg.qr(rng.normal(size=(components, components)))
     return np.asarray(rotation * np.sign(np.diag(triangle)), np.float32)

@@ -9,7 +9,10 @@ from .._checks import Array
 
 
 class Batch(NamedTuple):
-    """Unfolded patches. With `shares`, one set of patterns serves all samples, which hold them in these shares."""
+    """Unfolded patches.
+
+    With `shares`, one set of patterns serves all samples, which hold them in these shares.
+    """
 
     patches: Array
     shares: Array | None = None
@@ -18,7 +21,14 @@ class Batch(NamedTuple):
 class Layers:
     """All weights are views of one flat array, and so are their gradients."""
 
-    def __init__(self, kernels: tuple[int, int], positions: int | None, hidden: int, outputs: int, dtype: type = np.float32) -> None:
+    def __init__(
+        self,
+        kernels: tuple[int, int],
+        positions: int | None,
+        hidden: int,
+        outputs: int,
+        dtype: type = np.float32,
+    ) -> None:
         """`positions` is None with mean pooling."""
         self.pooled = positions is None
         features = kernels[0] * (positions or 1)
@@ -44,7 +54,9 @@ class Layers:
         if batch.shares is None:
             means = on @ batch.patches.transpose(0, 2, 1) / batch.patches.shape[-1]
         else:
-            means = (batch.shares @ (on[:, None] * batch.patches).reshape(kernels.size, -1).T).reshape(-1, *kernels.shape)
+            means = (batch.shares @ (on[:, None] * batch.patches).reshape(kernels.size, -1).T).reshape(
+                -1, *kernels.shape
+            )
         return np.einsum("nkd,kd->nk", means, kernels), means
 
     def activations(self, features: Array) -> Array:
@@ -72,7 +84,9 @@ class Layers:
         on = features > 0
         errors = np.matmul(errors, hidden_weights, out=features)
         errors *= on
-        to_kernels[:] = (errors.reshape(len(errors), len(to_kernels), -1) @ batch.patches.transpose(0, 2, 1)).sum(axis=0)
+        to_kernels[:] = (
+            errors.reshape(len(errors), len(to_kernels), -1) @ batch.patches.transpose(0, 2, 1)
+        ).sum(axis=0)
 
 
 def probabilities(logits: Array, exclusive: bool) -> Array:

@@ -86,9 +86,26 @@ class MLP(Network):
         reach = {"vorticity": ("vortex_density",), "spins": ("magnetization", "staggered_magnetization")}
         return reach.get(self.encoding_.features or "", ())
 
-    def _train(self, prepared: Array, rows: Array, targets: Array, rng: np.random.Generator, report: Callable[[float], None]) -> None:
-        steps = int(np.clip(40 * len(rows) / _BATCH, 1500, 8000)) if self.n_steps is None else whole_number("n_steps", self.n_steps)
-        labels = targets.argmax(axis=1) if self.exclusive_ else targets if self.multilabel_ else targets[:, 0].astype(int)
+    def _train(
+        self,
+        prepared: Array,
+        rows: Array,
+        targets: Array,
+        rng: np.random.Generator,
+        report: Callable[[float], None],
+    ) -> None:
+        steps = (
+            int(np.clip(40 * len(rows) / _BATCH, 1500, 8000))
+            if self.n_steps is None
+            else whole_number("n_steps", self.n_steps)
+        )
+        labels = (
+            targets.argmax(axis=1)
+            if self.exclusive_
+            else targets
+            if self.multilabel_
+            else targets[:, 0].astype(int)
+        )
         inner = MLPClassifier(
             (whole_number("n_hidden", self.n_hidden),),
             activation="logistic",
@@ -113,14 +130,18 @@ class MLP(Network):
                     picks[: len(self.classes_)] = np.unique(labels, return_index=True)[1]
                 for batch, own in zip(inputs, rows[picks].reshape(per_call, _BATCH), strict=True):
                     moved = self.encoding_.moved(prepared[own], rng) if self.symmetries else prepared[own]
-                    batch[:] = self.encoding_.inputs(moved, rng if self.symmetries else None).reshape(_BATCH, -1)
+                    batch[:] = self.encoding_.inputs(moved, rng if self.symmetries else None).reshape(
+                        _BATCH, -1
+                    )
                 try:
                     if slows:
                         # Only `fit` takes up a new rate, and it must be shown every class.
                         inner.set_params(warm_start=True, learning_rate_init=self.learning_rate / 10)
                         inner.fit(inputs.reshape(-1, width), labels[picks]).set_params(warm_start=False)
                     else:
-                        inner.partial_fit(inputs.reshape(-1, width), labels[picks], classes=np.arange(len(self.classes_)))
+                        inner.partial_fit(
+                            inputs.reshape(-1, width), labels[picks], classes=np.arange(len(self.classes_))
+                        )
                 except UserWarning as warning:
                     if "Training interrupted" not in str(warning):
                         raise
@@ -129,7 +150,9 @@ class MLP(Network):
         self.coefs_, self.intercepts_ = inner.coefs_, inner.intercepts_
 
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
-        return np.asarray(encoding.inputs(prepared).reshape(len(prepared), -1) @ self.coefs_[0] + self.intercepts_[0])
+        return np.asarray(
+            encoding.inputs(prepared).reshape(len(prepared), -1) @ self.coefs_[0] + self.intercepts_[0]
+        )
 
     def _logits(self, activations: Array) -> Array:
         return np.asarray(expit(activations) @ self.coefs_[1] + self.intercepts_[1])

@@ -22,7 +22,10 @@ def windows(array: Array, axes: range, size: int, periodic: bool) -> Iterator[Ar
 
 
 def unfold(inputs: Array, size: int, periodic: bool) -> Array:
-    """``(n, places × channels + 1, positions)`` from ``(n, channels, *grid)``. The last row is one, for the bias."""
+    """``(n, places × channels + 1, positions)`` from ``(n, channels, *grid)``.
+
+    The last row is one, for the bias.
+    """
     views = list(windows(inputs, range(2, inputs.ndim), size, periodic))
     count, channels, *positions = views[0].shape
     patches = np.empty((count, len(views) * channels + 1, *positions), inputs.dtype)
@@ -34,7 +37,9 @@ def unfold(inputs: Array, size: int, periodic: bool) -> Array:
 
 def patterns(alphabet: range, shape: tuple[int, ...]) -> Array:
     """Every patch of this shape, in the order of the columns of `histograms`."""
-    return np.array(list(itertools.product(alphabet, repeat=int(np.prod(shape)))), np.int8).reshape(-1, *shape)
+    return np.array(list(itertools.product(alphabet, repeat=int(np.prod(shape)))), np.int8).reshape(
+        -1, *shape
+    )
 
 
 def histograms(prepared: Array, alphabet: range, axes: int, size: int, periodic: bool) -> Array:
@@ -43,13 +48,18 @@ def histograms(prepared: Array, alphabet: range, axes: int, size: int, periodic:
     kinds = len(alphabet) ** (size**axes * per_cell)
     found = np.empty((len(prepared), kinds), np.float32)
     for batch in row_batches(len(prepared), prepared[0].size, 2**17):
-        digits = prepared[batch].astype(np.int8).reshape(-1, *prepared.shape[1 : 1 + axes], per_cell) - alphabet.start
+        digits = (
+            prepared[batch].astype(np.int8).reshape(-1, *prepared.shape[1 : 1 + axes], per_cell)
+            - alphabet.start
+        )
         digits = (digits >> (alphabet.step - 1)).astype(np.uint8 if kinds <= 256 else np.uint16)
-        codes = np.zeros(1, digits.dtype)
+        codes: Array = np.zeros(1, digits.dtype)
         for view in windows(digits, range(1, 1 + axes), size, periodic):
             for site in range(per_cell):
                 codes = codes * len(alphabet) + view[..., site]
         codes = codes.reshape(len(digits), -1)
         bins = codes + np.arange(len(codes))[:, None] * kinds
-        found[batch] = np.bincount(bins.ravel(), minlength=len(codes) * kinds).reshape(-1, kinds) / codes.shape[1]
+        found[batch] = (
+            np.bincount(bins.ravel(), minlength=len(codes) * kinds).reshape(-1, kinds) / codes.shape[1]
+        )
     return found

@@ -6,7 +6,9 @@ from .._checks import Array, Reals
 
 
 def optimal_thresholds(values: Array, truth: Array) -> tuple[Reals, Reals]:
-    """For each column of `truth`, the sign and threshold with which ``sign * value > threshold`` errs least."""
+    """For each column of `truth`, the sign and threshold with which ``sign * value > threshold`` errs
+    least.
+    """
     order = np.argsort(values, kind="stable")
     ranked = values[order].astype(np.float64)
     # A cut can fall only between two different values, or beyond all of them.

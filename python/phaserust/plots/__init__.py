@@ -6,7 +6,14 @@ Without one, each makes its own through pyplot.
 from .configurations import configuration, configurations_figure
 from .curves import confusion_curves, detectors, diagnosis_figure, signals
 from .dynamics import comparison_figure, mean_path, relaxation
-from .insides import activations, correctness, kernels_figure, maps_figure, partial_activations, weight_maps_figure
+from .insides import (
+    activations,
+    correctness,
+    kernels_figure,
+    maps_figure,
+    partial_activations,
+    weight_maps_figure,
+)
 from .style import COLOURS, save
 from .thermal import statistics_figure, transition_figure
 

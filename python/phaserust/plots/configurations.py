@@ -27,7 +27,10 @@ def as_image(values: Array) -> Array:
 
 
 def configuration(model: Model, spins: ArrayLike, ax: Axes | None = None) -> Axes:
-    """One configuration. Planar spins on the square lattice get their vortices (+) and antivortices (○) marked."""
+    """One configuration.
+
+    Planar spins on the square lattice get their vortices (+) and antivortices (○) marked.
+    """
     ax, valid = own_axes(ax), model.validate(spins).reshape(model.shape)
     if model.planar:
         values, colours, limits = model.angles(valid), colormaps["twilight"], (0.0, 2 * np.pi)
@@ -39,17 +42,39 @@ def configuration(model: Model, spins: ArrayLike, ax: Axes | None = None) -> Axe
         values, limits = valid, (-0.5, model.q - 0.5)
         colours = ListedColormap(COLOURS[: model.q]) if model.q <= len(COLOURS) else colormaps["viridis"]
     image = as_image(values.reshape(len(values), -1) if model.lattice.kind == "honeycomb" else values)
-    ax.imshow(image, cmap=colours, vmin=limits[0], vmax=limits[1], origin="lower", interpolation="nearest", aspect="auto")
-    ax.set_box_aspect(0.25 if len(image) == 1 else np.clip(model.lattice.cells[-2] / model.lattice.cells[-1], 0.25, 4))
+    ax.imshow(
+        image,
+        cmap=colours,
+        vmin=limits[0],
+        vmax=limits[1],
+        origin="lower",
+        interpolation="nearest",
+        aspect="auto",
+    )
+    ax.set_box_aspect(
+        0.25 if len(image) == 1 else np.clip(model.lattice.cells[-2] / model.lattice.cells[-1], 0.25, 4)
+    )
     if "vortex_density" in model.observables and model.lattice.n_sites <= _MOST_MARKED_SITES:
         windings, size = model.vorticity(valid), min(40, 18_000 / model.lattice.n_sites + 3)
         for sign, marker, name in ((1, "P", "vortex"), (-1, "o", "antivortex")):
             rows, columns = np.nonzero(windings == sign)
             face = "white" if sign > 0 else "black"
             edge = "black" if sign > 0 else "white"
-            ax.scatter(columns + 0.5, rows + 0.5, size, marker=marker, c=face, edgecolors=edge, linewidths=0.4, label=name, clip_on=False)
+            ax.scatter(
+                columns + 0.5,
+                rows + 0.5,
+                size,
+                marker=marker,
+                c=face,
+                edgecolors=edge,
+                linewidths=0.4,
+                label=name,
+                clip_on=False,
+            )
         ax.set(xlim=(-0.5, image.shape[1] - 0.5), ylim=(-0.5, image.shape[0] - 0.5))
-    ax.set(xticks=[], yticks=[], xlabel="site" if len(image) == 1 else "x", ylabel="" if len(image) == 1 else "y")
+    ax.set(
+        xticks=[], yticks=[], xlabel="site" if len(image) == 1 else "x", ylabel="" if len(image) == 1 else "y"
+    )
     return ax
 
 
@@ -61,8 +86,22 @@ def configurations_figure(data: "Dataset", count: int = 5, figure: Figure | None
         configuration(data.model, data.configurations[data.rows_by_temperature[index][0]], ax)
         ax.set_title(f"T = {data.temperatures[index]:.4g}")
     model = data.model
-    meaning = "angle" if model.planar else "z component" if model.spin_shape else "spin" if model.name == "ising" else "state"
-    ticks = [-1, 1] if model.name == "ising" else list(range(model.q)) if model.name == "potts" and model.q <= 8 else None
+    meaning = (
+        "angle"
+        if model.planar
+        else "z component"
+        if model.spin_shape
+        else "spin"
+        if model.name == "ising"
+        else "state"
+    )
+    ticks = (
+        [-1, 1]
+        if model.name == "ising"
+        else list(range(model.q))
+        if model.name == "potts" and model.q <= 8
+        else None
+    )
     figure.colorbar(axes[0].images[0], ax=axes, label=meaning, ticks=ticks, shrink=0.6, pad=0.01)
     handles, names = axes[0].get_legend_handles_labels()
     if handles:

@@ -21,7 +21,14 @@ def relaxation(runs: "Mapping[str, Run]", observable: str = "x", ax: Axes | None
         mean, colour = run.mean(observable), COLOURS[index % len(COLOURS)]
         for replica, (value, error) in enumerate(zip(mean.value.T, mean.error.T, strict=True)):
             which = f", replica {replica + 1}" * (mean.value.shape[1] > 1)
-            ax.plot(run.time, value, "--" if replica else "-", color=colour, linewidth=1.3, label=label(name) + which)
+            ax.plot(
+                run.time,
+                value,
+                "--" if replica else "-",
+                color=colour,
+                linewidth=1.3,
+                label=label(name) + which,
+            )
             ax.fill_between(run.time, value - error, value + error, color=colour, alpha=0.2, linewidth=0)
     ax.set(xlabel="time t", ylabel=f"mean {label(observable)}")
     ax.legend(fontsize="small")
@@ -33,7 +40,15 @@ def mean_path(runs: "Mapping[str, Run]", observable: str = "x", ax: Axes | None 
     ax = own_axes(ax)
     for index, (name, run) in enumerate(runs.items()):
         first, second = run.mean(observable).value.T[[0, -1]]
-        ax.plot(first, second, color=COLOURS[index % len(COLOURS)], marker="o", markevery=[0], linewidth=1.3, label=label(name))
+        ax.plot(
+            first,
+            second,
+            color=COLOURS[index % len(COLOURS)],
+            marker="o",
+            markevery=[0],
+            linewidth=1.3,
+            label=label(name),
+        )
     ax.set(xlabel=f"mean {label(observable)} of replica 1", ylabel=f"mean {label(observable)} of replica 2")
     ax.legend(fontsize="small")
     return ax

@@ -38,7 +38,11 @@ def label(name: str) -> str:
 
 
 def series(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)], "markersize": 3.5}
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "markersize": 3.5,
+    }
 
 
 def own_figure(figure: Figure | None, width: float, height: float) -> Figure:
@@ -55,7 +59,9 @@ def own_axes(ax: Axes | None) -> Axes:
     return own_figure(None, 6.4, 4.2).add_subplot() if ax is None else ax
 
 
-def panels(figure: Figure | None, count: int, columns: int, size: Sequence[float], margin: float = 0.0) -> tuple[Figure, list[Axes]]:
+def panels(
+    figure: Figure | None, count: int, columns: int, size: Sequence[float], margin: float = 0.0
+) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = own_figure(figure, size[0] * columns + margin, size[1] * rows)
@@ -68,7 +74,10 @@ def mark_temperature(ax: Axes, temperature: float | None, name: str, style: str 
 
 
 def save(drawing: Figure | Axes, path: PathLike) -> None:
-    """Write a plot in the format that the suffix names. An earlier file is replaced only by a whole new one."""
+    """Write a plot in the format that the suffix names.
+
+    An earlier file is replaced only by a whole new one.
+    """
     figure = drawing.figure if isinstance(drawing, Axes) else drawing
     assert isinstance(figure, Figure)
     with atomic(path) as partial:

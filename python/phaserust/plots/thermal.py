@@ -48,14 +48,27 @@ def transition_figure(transition: Transition, figure: Figure | None = None) -> F
         raw.errorbar(temperatures, found.value, found.error, **style)
         if transition.nu:
             scaled = (temperatures / transition.value - 1) * size ** (1 / transition.nu.value)
-            collapsed.errorbar(scaled, found.value, found.error, **{**style, "linestyle": "none", "markersize": 6})
+            collapsed.errorbar(
+                scaled, found.value, found.error, **{**style, "linestyle": "none", "markersize": 6}
+            )
         else:
-            excess = np.where(found.value / temperatures > JUMP + 0.02, found.value / temperatures - JUMP, np.nan)
-            collapsed.errorbar(temperatures, LOGARITHM / excess - np.log(size), LOGARITHM / excess**2 * found.error / temperatures, **style)
+            excess = np.where(
+                found.value / temperatures > JUMP + 0.02, found.value / temperatures - JUMP, np.nan
+            )
+            collapsed.errorbar(
+                temperatures,
+                LOGARITHM / excess - np.log(size),
+                LOGARITHM / excess**2 * found.error / temperatures,
+                **style,
+            )
     mark_temperature(raw, transition.value, f"transition, {transition}")
     raw.set(xlabel="temperature T", ylabel=label(transition.quantity))
     if transition.nu:
-        collapsed.set(xlabel=r"$(T/T_c - 1)\,L^{1/\nu}$", ylabel=label(transition.quantity), title=f"ν = {transition.nu}")
+        collapsed.set(
+            xlabel=r"$(T/T_c - 1)\,L^{1/\nu}$",
+            ylabel=label(transition.quantity),
+            title=f"ν = {transition.nu}",
+        )
     else:
         mark_temperature(collapsed, transition.value, "transition")
         collapsed.set(xlabel="temperature T", ylabel=f"C in Υ/T = {JUMP:.4f} + {LOGARITHM:.4f}/(ln L + C)")

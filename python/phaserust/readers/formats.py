@@ -40,10 +40,16 @@ def find_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
             matches = _data_files(path.iterdir()) or _data_files(path.glob("[!.]*/*"))
         else:
             names = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-            matches = [file for name in names for file in (_data_files(name.iterdir()) if name.is_dir() else [name])]
+            matches = [
+                file for name in names for file in (_data_files(name.iterdir()) if name.is_dir() else [name])
+            ]
         if not matches:
-            raise FileNotFoundError(f"{path}: {'this folder holds no data files' if path.is_dir() else 'there is no such file'}")
-        found += sorted(matches, key=lambda match: re.sub(r"\d+(\.\d+)?", lambda n: f"{float(n[0]):040.15f}", str(match)))
+            raise FileNotFoundError(
+                f"{path}: {'this folder holds no data files' if path.is_dir() else 'there is no such file'}"
+            )
+        found += sorted(
+            matches, key=lambda match: re.sub(r"\d+(\.\d+)?", lambda n: f"{float(n[0]):040.15f}", str(match))
+        )
     if not found:
         raise ValueError("paths must name at least one file")
     # A file that is named twice would put the same samples on both sides of a split.
@@ -52,8 +58,14 @@ def find_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 
 def _data_files(paths: Iterable[Path]) -> list[Path]:
     def holds_data(path: Path) -> bool:
-        known = suffix_of(path) in (*_READERS, *_TEXT, *_PICKLES) or not re.fullmatch(r"\.[a-z].*", suffix_of(path))
-        return known and path.is_file() and not path.name.lower().startswith((".", "~", "readme", "licen", "makefile"))
+        known = suffix_of(path) in (*_READERS, *_TEXT, *_PICKLES) or not re.fullmatch(
+            r"\.[a-z].*", suffix_of(path)
+        )
+        return (
+            known
+            and path.is_file()
+            and not path.name.lower().startswith((".", "~", "readme", "licen", "makefile"))
+        )
 
     return list(filter(holds_data, paths))
 
@@ -65,10 +77,22 @@ def open_sources(path: Path, single_column: bool = False, wanted: Iterable[str] 
         raise pickle_refusal(path)
     try:
         with _COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as stream:
-            return _READERS[suffix](path, stream) if suffix in _READERS else [read_text(path, stream, single_column, wanted)]
+            return (
+                _READERS[suffix](path, stream)
+                if suffix in _READERS
+                else [read_text(path, stream, single_column, wanted)]
+            )
     except PermissionError:
         raise
-    except (OSError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+    except (
+        OSError,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+    ) as error:
         raise _damaged(suffix, error) from error
 
 
@@ -95,10 +119,14 @@ def _numpy(path: Path, stream: IO[bytes]) -> list[Source]:
 def _add_array(source: Source, name: str, stream: IO[bytes]) -> None:
     npy = np.lib.format
     try:
-        shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0)(stream)
+        shape, _, dtype = (
+            npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        )(stream)
         source.has_pickles |= dtype.hasobject
         if not dtype.hasobject:
-            require_memory(np.prod(shape, dtype=float) * dtype.itemsize, f"its array of shape {shape}", "split the file")
+            require_memory(
+                np.prod(shape, dtype=float) * dtype.itemsize, f"its array of shape {shape}", "split the file"
+            )
             stream.seek(0)
             array = npy.read_array(stream, allow_pickle=False)
             source.arrays |= {field: array[field] for field in dtype.names} if dtype.names else {name: array}
@@ -123,10 +151,17 @@ def _hdf5(path: Path, stream: IO[bytes]) -> list[Source]:
 
     with h5py.File(stream if path.suffix.lower() in _COMPRESSED else path, "r") as file:
         file.visititems(visit)
-        size = sum(np.prod(item.shape, dtype=float) * item.dtype.itemsize for group in groups.values() for item in group.values())
+        size = sum(
+            np.prod(item.shape, dtype=float) * item.dtype.itemsize
+            for group in groups.values()
+            for item in group.values()
+        )
         require_memory(size, "its data", "split the file")
         model = stated_model(file)
-        return [Source(path, {name: np.asarray(item[()]) for name, item in items.items()}, group, model) for group, items in groups.items()]
+        return [
+            Source(path, {name: np.asarray(item[()]) for name, item in items.items()}, group, model)
+            for group, items in groups.items()
+        ]
 
 
 def _matlab(path: Path, stream: IO[bytes]) -> list[Source]:
@@ -139,13 +174,26 @@ def _matlab(path: Path, stream: IO[bytes]) -> list[Source]:
             for source in sources:
                 source.arrays = {name: array.T for name, array in source.arrays.items()}
             return sources
-        require_memory(sum(np.prod(shape, dtype=float) for _, shape, _ in matlab.whosmat(stream)), "its data", "split the file")
+        require_memory(
+            sum(np.prod(shape, dtype=float) for _, shape, _ in matlab.whosmat(stream)),
+            "its data",
+            "split the file",
+        )
         contents = matlab.loadmat(stream, simplify_cells=True)
     except (matlab.MatReadError, ValueError, TypeError, IndexError) as error:
         raise _damaged("MATLAB", error) from error
     for struct in [value for value in contents.values() if isinstance(value, dict)]:
         contents = struct | contents
-    return [Source(path, {name: np.asarray(value) for name, value in contents.items() if isinstance(value, np.ndarray | float | int)})]
+    return [
+        Source(
+            path,
+            {
+                name: np.asarray(value)
+                for name, value in contents.items()
+                if isinstance(value, np.ndarray | float | int)
+            },
+        )
+    ]
 
 
 _READERS = {".npy": _numpy, ".npz": _numpy, ".mat": _matlab, **dict.fromkeys(HDF5, _hdf5)}

@@ -1,14 +1,14 @@
-"""What the numbers mean: which axes are the lattice, and how a spin is written."""
+"""Which axes of an array are the lattice, and whether it wraps round."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from .._checks import Array, row_batches
 from ..dataset import Dataset
 from ..lattice import LATTICES
-
 
 
 @dataclass(frozen=True)
@@ -38,22 +38,55 @@ class Layout:
         if self.sites is not None:
             return [self.sites + self.spin] * (math.prod(self.sites + self.spin) == width)
         tail = self.basis + self.spin
-        sides = {axes: round((width / math.prod(tail)) ** (1 / axes)) for axes in ([LATTICES[self.lattice][1]] if self.lattice else [2, 3])}
-        return [(side,) * axes + tail for axes, side in sides.items() if side > 1 and side**axes * math.prod(tail) == width]
+        sides = {
+            axes: round((width / math.prod(tail)) ** (1 / axes))
+            for axes in ([LATTICES[self.lattice][1]] if self.lattice else [2, 3])
+        }
+        return [
+            (side,) * axes + tail
+            for axes, side in sides.items()
+            if side > 1 and side**axes * math.prod(tail) == width
+        ]
 
     def row_fits(self, width: int) -> bool:
         if self.packed:
             return any(self._flat_shapes(8 * width - padding) for padding in range(8))
-        return bool(self._flat_shapes(width) or (self.planar and width % 2 == 0 and self._flat_shapes(width // 2)))
+        return bool(
+            self._flat_shapes(width) or (self.planar and width % 2 == 0 and self._flat_shapes(width // 2))
+        )
 
     def is_one_matrix(self, table: Array, labelled: int) -> bool:
         """Whether a table is one configuration. `labelled` is how many labels came with it."""
-        if table.ndim != 2 or labelled > 1 or self.packed or self.spin or self.basis:
+        if table.ndim != 2 or labelled > 1 or not self._may_hold_matrices:
             return False
         if self.sites is not None:
             return table.shape == self.sites
-        square = len(table) == table.shape[1] and self.lattice not in ("chain", "cubic")
-        return square and not self._rows_are_samples(table[None])
+        return len(table) == table.shape[1] and not self._rows_are_samples(table[None])
+
+    def pooled(self, tables: list[Array]) -> Self:
+        """Settles the lattice once for several files, since a hot or frozen one alone may not show it."""
+        if (
+            self.sites
+            or self.packed
+            or any(table.ndim != 2 or table.shape[1] != tables[0].shape[1] for table in tables)
+        ):
+            return self
+        some = tables[:: -(-len(tables) * tables[0].size // 2**22)] if len(tables) > 16 else tables
+        if (
+            all(len(table) == table.shape[1] for table in tables)
+            and self._may_hold_matrices
+            and not self._rows_are_samples(np.stack(some))
+        ):
+            return replace(self, sites=tables[0].shape)
+        if not self._flat_shapes(tables[0].shape[1]):
+            return self
+        rows = np.concatenate([thinned(table) for table in some])
+        shape = self.arrange(rows, len(rows), False).shape
+        return replace(self, sites=shape[1 : len(shape) - len(self.spin)])
+
+    @property
+    def _may_hold_matrices(self) -> bool:
+        return not (self.packed or self.spin or self.basis) and self.lattice not in ("chain", "cubic")
 
     def arrange(self, array: Array, labelled: int, column_major: bool) -> Array:
         """``(n, *shape)``, with planar spins as angles."""
@@ -66,16 +99,28 @@ class Layout:
             return array[None]
         if array.ndim > 1 and len(array) != array.shape[-1] and not self.spin:
             # MATLAB and Julia put the samples last.
-            by_count = labelled == array.shape[-1] and labelled != array.shape[-2] and (array.ndim == 2 or len(array) == array.shape[1])
-            by_count = by_count and not (array.ndim == 2 and len(array) % labelled == 0 and self.row_fits(labelled))
+            by_count = (
+                labelled == array.shape[-1]
+                and labelled != array.shape[-2]
+                and (array.ndim == 2 or len(array) == array.shape[1])
+            )
+            by_count = by_count and not (
+                array.ndim == 2 and len(array) % labelled == 0 and self.row_fits(labelled)
+            )
             if by_count or (column_major and array.ndim > 2 and len(set(array.shape[:-1])) == 1):
                 array = np.moveaxis(array, -1, 0)
         if self.sites is not None:
             shape = self.sites + self.spin
-            if not any(math.prod(array.shape[axis:]) == math.prod(shape) for axis in range(array.ndim)) and array.shape[-1] not in (array.size, shape[-1]):
-                raise ValueError(f"its array of shape {array.shape} does not fit configurations of shape {shape}")
+            if not any(
+                math.prod(array.shape[axis:]) == math.prod(shape) for axis in range(array.ndim)
+            ) and array.shape[-1] not in (array.size, shape[-1]):
+                raise ValueError(
+                    f"its array of shape {array.shape} does not fit configurations of shape {shape}"
+                )
             if array.size % math.prod(shape):
-                raise ValueError(f"its {array.size:,} values are no whole number of configurations of shape {shape}")
+                raise ValueError(
+                    f"its {array.size:,} values are no whole number of configurations of shape {shape}"
+                )
             return array.reshape(-1, *shape)
         tail = self.basis + self.spin
         if tail and array.shape[-len(tail) :] == tail and array.ndim > len(tail) + 1:
@@ -86,7 +131,11 @@ class Layout:
             grid = array.shape
         if len(grid) == 2:
             return self._from_rows(array.reshape(len(array), -1))
-        axes = LATTICES[self.lattice][1] if self.lattice else 2 + (len(grid) > 3 and self._has_third_axis(array, len(grid)))
+        axes = (
+            LATTICES[self.lattice][1]
+            if self.lattice
+            else 2 + (len(grid) > 3 and self._has_third_axis(array, len(grid)))
+        )
         return array.reshape(-1, *grid[-axes:], *tail)
 
     def _unpacked(self, array: Array) -> Array:
@@ -98,53 +147,77 @@ class Layout:
         # The last byte of each row is padded.
         widths = range(bits.shape[-1], bits.shape[-1] - 8, -1)
         side = self.sites[-1] if self.sites else bits.shape[-2] if bits.ndim > 2 else 0
-        width = side if side in widths and bits.ndim > 2 else next((width for width in widths if self._flat_shapes(width)), widths[0])
+        width = (
+            side
+            if side in widths and bits.ndim > 2
+            else next((width for width in widths if self._flat_shapes(width)), widths[0])
+        )
         return bits[..., :width]
 
     def _from_rows(self, rows: Array) -> Array:
         shapes = self._flat_shapes(rows.shape[1])
         if not shapes:
-            hint = "; if they are packed bits, set packed" * bool(rows.dtype == np.uint8 and self.model == "ising" and rows.max() > 1)
-            raise ValueError(
-                f"its rows of {rows.shape[1]:,} values fit no {self.lattice or 'square or cubic'} lattice; give the option shape or lattice{hint}"
+            hint = "; if they are packed bits, set packed" * bool(
+                rows.dtype == np.uint8 and self.model == "ising" and rows.max() > 1
             )
-        # 64 or 4,096 values may be a square or a cube, and only in the right one are the rows neighbours.
-        if len(shapes) > 1 and self._closer(rows, math.prod(shapes[1][2:]), math.prod(shapes[0][1:])):
-            shapes.pop(0)
+            raise ValueError(
+                f"its rows of {rows.shape[1]:,} values fit no {self.lattice or 'square or cubic'} lattice; "
+                f"give the option shape or lattice{hint}"
+            )
+        if len(shapes) > 1:
+            # 64 or 4,096 values may be a square or a cube, and in the right one all bonds join neighbours.
+            own = thinned(rows)
+            shuffled = np.random.default_rng(0).permuted(own.reshape(len(own), -1, *self.spin), axis=1)
+            apart, noise = self._unlike(own, shuffled.reshape(own.shape))
+            square, cube = (abs(self._bonds_unlike(own.reshape(-1, *shape)) - apart) for shape in shapes)
+            shapes = shapes[int(cube > square + 2 * noise) :]
         return rows.reshape(-1, *shapes[0])
+
+    def _bonds_unlike(self, spins: Array) -> float:
+        return float(
+            np.mean(
+                [
+                    self._unlike(spins, np.roll(spins, 1, axis))[0]
+                    for axis in range(1, spins.ndim - len(self.spin))
+                ]
+            )
+        )
 
     def _unlike(self, first: Array, second: Array) -> tuple[float, float]:
         """How unlike two arrays of spins are, and the error of that."""
-        unlike = 1 - np.cos(first - second) if self.model == "xy" else (first - second) ** 2 if self.spin else first != second
+        unlike = (
+            1 - np.cos(first - second)
+            if self.model == "xy"
+            else (first - second) ** 2
+            if self.spin
+            else first != second
+        )
         return float(unlike.mean()), float(unlike.std() / math.sqrt(unlike.size))
 
-    def _stands_out(self, neighbours: Array, candidate: Array, usual: Array, own: Array) -> bool:
-        """Whether `candidate` is clearly more like a neighbour of `own` than `usual` is."""
-        (near, noise), (new, _), (old, _) = (self._unlike(own, other) for other in (neighbours, candidate, usual))
-        return abs(new - near) + 5 * noise < abs(old - near)
-
-    def _closer(self, rows: Array, candidate: int, usual: int) -> bool:
-        own = _thinned(rows)
-        return self._stands_out(*(np.roll(own, shift, axis=1) for shift in (math.prod(self.spin), candidate, usual)), own)
-
     def _rows_are_samples(self, matrices: Array) -> bool:
-        """Whether each row of a stack of matrices is a flat configuration, going by where its neighbours lie."""
+        """Whether each row of a stack of matrices is a flat configuration, going by where its
+        neighbours lie.
+        """
         shapes = self._flat_shapes(matrices.shape[2])
         if not shapes or matrices.shape[2] < 9 or self.lattice == "chain":
             return bool(shapes) and self.lattice == "chain"
-        own = _thinned(matrices)
-        return self._stands_out(np.roll(own, 1, axis=2), np.roll(own, shapes[0][-1], axis=2), np.roll(own, 1, axis=1), own)
+        own = thinned(matrices)
+        (beside, noise), (along, _), (below, _) = (
+            self._unlike(own, np.roll(own, *step)) for step in ((1, 2), (shapes[0][-1], 2), (1, 1))
+        )
+        return abs(along - beside) + 5 * noise < abs(below - beside)
 
     def _has_third_axis(self, array: Array, axes: int) -> bool:
         """Whether the axis before the last two of the grid is space, and not samples or temperatures."""
-        own = _thinned(array)
+        own = thinned(array)
         (near, noise), (far, _) = (self._unlike(own, np.roll(own, 1, axis)) for axis in (axes - 1, axes - 3))
         same = abs(far - near) < 5 * noise + 0.05 * near
         return same and array.shape[axes - 3] > 1
 
 
-def _thinned(array: Array) -> Array:
-    return array[:: -(-array.size // 2**18)]
+def thinned(array: Array) -> Array:
+    """At least eight of the rows, spread evenly, and about a quarter of a million numbers."""
+    return array[:: max(1, min(array.size // 2**18, len(array) // 8))]
 
 
 def _angles_of_pairs(array: Array) -> Array:
@@ -153,43 +226,22 @@ def _angles_of_pairs(array: Array) -> Array:
         return np.angle(array)
     views = [np.moveaxis(array, axis, 0) for axis in range(array.ndim)[::-1] if array.shape[axis] == 2]
     if array.shape[-1] % 2 == 0 and array.shape[-1] > 2:
-        views += [np.moveaxis(array.reshape(*array.shape[:-1], *split), axis, 0) for split, axis in (((-1, 2), -1), ((2, -1), -2))]
+        views += [
+            np.moveaxis(array.reshape(*array.shape[:-1], *split), axis, 0)
+            for split, axis in (((-1, 2), -1), ((2, -1), -2))
+        ]
     for cos, sin in views if array.dtype.kind == "f" else ():
-        if np.mean(np.abs(np.hypot(_thinned(cos), _thinned(sin)) - 1) < 0.02) > 0.99:
+        if np.mean(np.abs(np.hypot(thinned(cos), thinned(sin)) - 1) < 0.02) > 0.99:
             angles = np.empty(cos.shape, np.float32)
             for batch in row_batches(len(cos), cos[0].size):
                 if not (unit := np.abs(np.hypot(cos[batch], sin[batch]) - 1) < 0.02).all():
-                    raise ValueError(f"configuration {batch.start + np.argwhere(~unit)[0, 0]} holds a (cos, sin) pair that is NaN or no unit vector")
+                    raise ValueError(
+                        f"configuration {batch.start + np.argwhere(~unit)[0, 0]} holds a (cos, "
+                        "sin) pair that is NaN or no unit vector"
+                    )
                 angles[batch] = np.arctan2(sin[batch], cos[batch])
             return angles
     return array
-
-
-def ising_spins(values: Array) -> Array:
-    """±1 from 0/1 or booleans. Anything else is left for the model to refuse."""
-    if values.dtype.kind != "b" and _thinned(values).min() < 0:
-        return values
-    if values.dtype.kind == "b" or (values.min() == 0 and values.max() <= 1):
-        spins = np.empty(values.shape, np.int8)
-        for batch in row_batches(len(values), values[0].size, 2**17):
-            spins[batch] = bits = values[batch]
-            if bits.dtype.kind == "f" and (spins[batch] != bits).any():
-                return values
-            spins[batch] += spins[batch] - 1
-        return spins
-    return values
-
-
-def radians(angles: Array, degrees: bool | None) -> Array:
-    if degrees:
-        return np.radians(angles, dtype=np.float64)
-    some = _thinned(angles)
-    largest = np.abs(some).max()
-    if degrees is None and 20 < largest <= 360:
-        raise ValueError(f"its angles reach {largest:.4g}, so they look like degrees; set degrees, or turn it off if they are unwrapped radians")
-    if degrees is None and 0.99 < largest <= 1 and some.size > 1000:
-        raise ValueError("its values lie between -1 and 1, so they look like Ising spins, or angles in units of π; if they are radians, turn degrees off")
-    return angles
 
 
 def looks_open(data: Dataset) -> bool:

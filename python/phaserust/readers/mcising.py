@@ -39,10 +39,18 @@ def stated_model(file: Any) -> Model | None:
         sites = np.arange(side**2 * (1 + (kind == "honeycomb"))).reshape(side, side, -1)
         row, column = np.indices((side, side))
         edges = [
-            np.stack([sites[..., first], sites[(row + down) % side, (column + np.where(row % 2, odd, even)) % side, second]], -1)
+            np.stack(
+                [
+                    sites[..., first],
+                    sites[(row + down) % side, (column + np.where(row % 2, odd, even)) % side, second],
+                ],
+                -1,
+            )
             for shell in _SHIFTED_ROWS[kind][: len(couplings)]
             for down, even, odd, first, second in shell
         ]
         lattice = Lattice.from_edges(np.reshape(edges, (-1, 2)))
-        bonds = np.repeat(couplings, [len(shell) * side**2 for shell in _SHIFTED_ROWS[kind][: len(couplings)]])
+        bonds = np.repeat(
+            couplings, [len(shell) * side**2 for shell in _SHIFTED_ROWS[kind][: len(couplings)]]
+        )
     return Ising(lattice, bonds if len(couplings) > 1 else couplings[0], stated.get("h", 0.0))

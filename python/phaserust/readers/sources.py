@@ -9,7 +9,24 @@ from pathlib import Path
 from .._checks import Array
 from ..models import Model
 
-SPIN_NAMES = ("x", "configurations", "configs", "spins", "angles", "configuration", "config", "confs", "conf", "spin", "samples", "states", "snapshots", "theta", "phi", "data")
+SPIN_NAMES = (
+    "x",
+    "configurations",
+    "configs",
+    "spins",
+    "angles",
+    "configuration",
+    "config",
+    "confs",
+    "conf",
+    "spin",
+    "samples",
+    "states",
+    "snapshots",
+    "theta",
+    "phi",
+    "data",
+)
 TEMPERATURE_NAMES = ("temperature", "temperatures", "t", "temp", "temps", "ts", "kt", "kbt")
 BETA_NAMES = ("beta", "betas", "β")
 CHAIN_NAMES = ("chain", "run", "chains", "runs", "chainid", "runid")
@@ -61,5 +78,6 @@ def pickle_refusal(path: Path) -> ValueError:
     return ValueError(
         "it holds a pickle, which can run any code and is never loaded. If you trust it, convert it with\n"
         f"    import numpy as np; data = {content}\n"
-        '    np.save("converted.npy", np.array(list(data)))  # or that part of data which holds the configurations'
+        '    np.save("converted.npy", '
+        "np.array(list(data)))  # or that part of data which holds the configurations"
     )

@@ -28,7 +28,9 @@ def _lines(stream: IO[bytes]) -> Iterator[tuple[int, str]]:
     """The lines that hold anything, with their numbers."""
     decoded = from_bytes(stream.read(2**16), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:
-        raise ValueError("it is not text; the suffix picks the reader: .npy, .npz, .h5, .mat, or text for any other")
+        raise ValueError(
+            "it is not text; the suffix picks the reader: .npy, .npz, .h5, .mat, or text for any other"
+        )
     stream.seek(0)
     for number, line in enumerate(io.TextIOWrapper(stream, decoded.encoding, errors="replace"), 1):
         if (content := line.strip(_PADDING)).strip(_PADDING + '"'):
@@ -54,7 +56,9 @@ def _respelled(line: str, delimiter: str | None) -> str:
 
 
 def _parse(lines: Iterable[str], delimiter: str | None) -> Reals:
-    return np.loadtxt((_respelled(line, delimiter) for line in lines), delimiter=delimiter, comments="#", ndmin=2)
+    return np.loadtxt(
+        (_respelled(line, delimiter) for line in lines), delimiter=delimiter, comments="#", ndmin=2
+    )
 
 
 def _width(line: str, delimiter: str | None) -> int:
@@ -102,15 +106,24 @@ def _fault(rows: list[tuple[int, str]], delimiter: str | None, width: int) -> Va
         words = _respelled(line, delimiter).partition("#")[0].split(delimiter)
         for column, word in enumerate(words, 1):
             if not word.strip() or not _width(word, delimiter):
-                return ValueError(f"line {number}, column {column} holds {word.strip()[:40]!r}, which is not a number")
-        return ValueError(f"line {number} has {len(words)} values, but the other rows have {width}; the rows are ragged, or the file is truncated")
+                return ValueError(
+                    f"line {number}, column {column} holds {word.strip()[:40]!r}, which is not a number"
+                )
+        return ValueError(
+            f"line {number} has {len(words)} values, but the other rows have {width}; the rows are ragged, "
+            "or the file is truncated"
+        )
     return ValueError(f"lines {rows[0][0]} to {rows[-1][0]} are not a table of numbers")
 
 
 def read_text(path: Path, stream: IO[bytes], single_column: bool, wanted: Iterable[str]) -> Source:
     lines = _lines(stream)
     head = list(islice(lines, _SAMPLED_LINES))
-    while head and all(_is_comment(line) for _, line in head[-_SAMPLED_LINES // 2 :]) and (more := list(islice(lines, _SAMPLED_LINES))):
+    while (
+        head
+        and all(_is_comment(line) for _, line in head[-_SAMPLED_LINES // 2 :])
+        and (more := list(islice(lines, _SAMPLED_LINES)))
+    ):
         head += more
     delimiter, width = _dialect([line for _, line in head], _DELIMITERS[:: -1 if single_column else 1])
     start = next((index for index, (_, line) in enumerate(head) if _is_row(line, delimiter, width)), None)
@@ -119,9 +132,16 @@ def read_text(path: Path, stream: IO[bytes], single_column: bool, wanted: Iterab
     above = [line for _, line in head[:start]]
     titles = [_fields(line.lstrip("#%!/ "), delimiter) for line in above]
     # A header has no name for a column of row numbers.
-    header = next(([""] * (width - len(names)) + names for names in titles[::-1] if 0 <= width - len(names) <= 1), [])
+    header = next(
+        ([""] * (width - len(names)) + names for names in titles[::-1] if 0 <= width - len(names) <= 1), []
+    )
     known = {*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES, *map(plain, wanted)}
-    exact = [column for column in range(width) if min(column, width - 1 - column) < EDGE or (header and (plain(header[column]) in known or not re.search(r"\d", header[column])))]
+    exact = [
+        column
+        for column in range(width)
+        if min(column, width - 1 - column) < EDGE
+        or (header and (plain(header[column]) in known or not re.search(r"\d", header[column])))
+    ]
 
     rows = (row for row in chain(head[start:], lines) if not _is_comment(row[1]) and row[1] not in above)
     tables, labels = [], []
@@ -134,7 +154,10 @@ def read_text(path: Path, stream: IO[bytes], single_column: bool, wanted: Iterab
             tables.append(table.astype(np.float32))
         if not np.isfinite(tables[-1]).all():
             row, column = np.argwhere(~np.isfinite(tables[-1]))[0]
-            raise ValueError(f"line {batch[row][0]}, column {column + 1} holds {table[row, column]}; NaN and infinity are no spins or temperatures")
+            raise ValueError(
+                f"line {batch[row][0]}, column {column + 1} holds {table[row, column]}; "
+                "NaN and infinity are no spins or temperatures"
+            )
         labels.append(table[:, exact])
         if len(tables) % 256 == 0:
             require_memory(2 * len(tables) * tables[0].nbytes, "its table", "split the file")

@@ -40,20 +40,25 @@ def _drawn(caption: str, *draws: Callable[[Axes], object]) -> _Picture:
 
 def _curves(result: "Diagnosis") -> Iterator[_Picture]:
     yield _picture(
-        "How well held-out samples are sorted into colder and hotter than each guess. A network that follows an "
+        "How well held-out samples are sorted into colder and hotter than each guess. "
+        "A network that follows an "
         "observable traces the curve of its threshold.",
         plots.diagnosis_figure(result, Figure()),
     )
     named = {f"network on {name}": curve.sensitivity for name, curve in result.curves.items()}
     named["energy"] = result.thresholds["energy"].sensitivity
     yield _drawn(
-        "Left: the sensitivity, which does not depend on the grid; in equilibrium that of the energy is the heat "
+        "Left: the sensitivity, which does not depend on the grid; "
+        "in equilibrium that of the energy is the heat "
         "capacity. Right: other detectors on the same samples.",
         lambda ax: plots.signals(named, "sensitivity", ax=ax),
         lambda ax: plots.detectors(result.detectors, ax),
     )
     if result.transition:
-        yield _picture("Finite-size scaling, on samples of its own.", plots.transition_figure(result.transition, Figure()))
+        yield _picture(
+            "Finite-size scaling, on samples of its own.",
+            plots.transition_figure(result.transition, Figure()),
+        )
 
 
 def _insides(result: "Diagnosis", features: str, network: Network) -> Iterator[_Picture]:
@@ -62,22 +67,34 @@ def _insides(result: "Diagnosis", features: str, network: Network) -> Iterator[_
     rows = test[:: -(-len(test) // int(np.clip(2**22 // data.model.lattice.n_sites, 50, 2000)))]
     samples, values = data.configurations[rows], result.values[name][rows]
     found = inspection.activations(network, samples, values)._replace(name=name)
-    draws: list[Callable[[Axes], object]] = [lambda ax: plots.activations(found, np.argsort(-found.r_squared)[:4].tolist(), ax)]
+    draws: list[Callable[[Axes], object]] = [
+        lambda ax: plots.activations(found, np.argsort(-found.r_squared)[:4].tolist(), ax)
+    ]
     caption = f"On {features}: the hidden units that are most linear in the closest observable"
     if isinstance(network, CNN):
         parts = inspection.partial_activations(network, samples, int(found.r_squared.argmax()))
         draws.append(lambda ax: plots.partial_activations(parts, values, name, ax))
         yield _drawn(f"{caption}, and the first of them split by the roles of the kernels.", *draws)
-        yield _picture(f"On {features}: the kernels and their roles.", plots.kernels_figure(inspection.kernels(network), Figure()))
+        yield _picture(
+            f"On {features}: the kernels and their roles.",
+            plots.kernels_figure(inspection.kernels(network), Figure()),
+        )
     else:
         yield _drawn(f"{caption}.", *draws)
-        yield _picture(f"On {features}: the weights into each hidden unit.", plots.weight_maps_figure(inspection.weight_maps(network), figure=Figure()))
+        yield _picture(
+            f"On {features}: the weights into each hidden unit.",
+            plots.weight_maps_figure(inspection.weight_maps(network), figure=Figure()),
+        )
 
 
 def _settings(result: "Diagnosis") -> dict[str, Any]:
     data, curve = result.data, result.curves[result.features]
     low, high = data.temperatures[[0, -1]]
-    plain = {name: value for name, value in data.settings.items() if value is not None and name not in ("temperatures", "chosen", "ladder")}
+    plain = {
+        name: value
+        for name, value in data.settings.items()
+        if value is not None and name not in ("temperatures", "chosen", "ladder")
+    }
     return {
         "Model": data.model,
         "Samples": f"{len(data):,} at {len(data.temperatures)} temperatures from {low:g} to {high:g}",
@@ -92,13 +109,22 @@ def _settings(result: "Diagnosis") -> dict[str, Any]:
 def save_report(result: "Diagnosis", path: PathLike, title: str | None) -> None:
     trained = {name: curve.networks[0] for name, curve in result.curves.items() if curve.networks}
     source = resources.files(__name__).joinpath("page.html").read_text(encoding="utf-8")
-    page = Environment(autoescape=True, undefined=StrictUndefined).from_string(source).render(
-        title=title or str(result.data.model),
-        result=result,
-        known=known_transition(result.data.model),
-        configurations=_picture("One sample at each of a few temperatures.", plots.configurations_figure(result.data, figure=Figure())),
-        curves=list(_curves(result)),
-        insides=[picture for name, network in trained.items() for picture in _insides(result, name, network)],
-        settings=_settings(result),
+    page = (
+        Environment(autoescape=True, undefined=StrictUndefined)
+        .from_string(source)
+        .render(
+            title=title or str(result.data.model),
+            result=result,
+            known=known_transition(result.data.model),
+            configurations=_picture(
+                "One sample at each of a few temperatures.",
+                plots.configurations_figure(result.data, figure=Figure()),
+            ),
+            curves=list(_curves(result)),
+            insides=[
+                picture for name, network in trained.items() for picture in _insides(result, name, network)
+            ],
+            settings=_settings(result),
+        )
     )
     write_text(path, page)

@@ -31,9 +31,22 @@ def draw(exhibits: Iterable[Exhibit], count: int, title: str, folder: Path) -> l
         for number, exhibit in enumerate(exhibits, 1):
             name = f"figure-{number:02}.png"
             save(exhibit.drawing, folder / name)
-            rows.append({"figure": number, "file": name, "shows": exhibit.shows, "source": exhibit.source, "ours": exhibit.ours})
+            rows.append(
+                {
+                    "figure": number,
+                    "file": name,
+                    "shows": exhibit.shows,
+                    "source": exhibit.source,
+                    "ours": exhibit.ours,
+                }
+            )
             report(number)
     cells = ([f"[{row['figure']}]({row['file']})", row["shows"], row["source"], row["ours"]] for row in rows)
     table = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in cells]
-    write_text(folder / "comparison.md", "\n".join([f"# {title}", "", "| Figure | Shows | The source | This run |", "|---|---|---|---|", *table, ""]))
+    write_text(
+        folder / "comparison.md",
+        "\n".join(
+            [f"# {title}", "", "| Figure | Shows | The source | This run |", "|---|---|---|---|", *table, ""]
+        ),
+    )
     return rows

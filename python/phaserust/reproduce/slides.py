@@ -31,23 +31,42 @@ def _double_well(seed: int, count: int) -> Iterator[Exhibit]:
     ax.set(xlabel="x", ylabel="energy E(x)")
     ax.legend()
     yield Exhibit(ax, "The double well", "E = x⁴/4 − x²/2", "The same")
-    runs = {gamma: langevin.simulate(well, gamma=gamma, steps=500, n_runs=count, start=1.0, seed=seed, progress=False) for gamma in _GAMMAS}
+    runs = {
+        gamma: langevin.simulate(
+            well, gamma=gamma, steps=500, n_runs=count, start=1.0, seed=seed, progress=False
+        )
+        for gamma in _GAMMAS
+    }
     for gamma in _GAMMAS[1:]:
-        pair, figure = {f"γ = {strength}": runs[strength] for strength in (0, gamma)}, Figure((10.5, 4.2), layout="constrained")
+        pair, figure = (
+            {f"γ = {strength}": runs[strength] for strength in (0, gamma)},
+            Figure((10.5, 4.2), layout="constrained"),
+        )
         plots.relaxation(pair, ax=figure.add_subplot(1, 2, 1))
         plots.mean_path(pair, ax=figure.add_subplot(1, 2, 2))
         driven, plain = (np.sqrt((runs[strength].mean().value[100] ** 2).mean()) for strength in (gamma, 0))
         ours = f"At t = 1 the means are {driven:.2f} from equilibrium, against {plain:.2f} at γ = 0"
-        yield Exhibit(figure, f"Relaxation and the path of the means, γ = {gamma}", "A faster approach, on a curved path", ours)
-    gammas, times = np.arange(11), []
+        yield Exhibit(
+            figure,
+            f"Relaxation and the path of the means, γ = {gamma}",
+            "A faster approach, on a curved path",
+            ours,
+        )
+    gammas, times = range(11), []
     for gamma in gammas:
-        run = langevin.simulate(well, gamma=gamma, steps=11_000, n_runs=400, every=2, seed=seed, progress=False)
+        run = langevin.simulate(
+            well, gamma=gamma, steps=11_000, n_runs=400, every=2, seed=seed, progress=False
+        )
         found = pr.autocorrelation_time(run.observable("x")[500:, :, 0])
         times.append((0.02 * found.value, 0.02 * found.error))
     ax = axes()
-    ax.errorbar(gammas, *np.transpose(times), fmt="o-", color=plots.COLOURS[0])
+    values, errors = np.transpose(times)
+    ax.errorbar(gammas, values, errors, fmt="o-", color=plots.COLOURS[0])
     ax.set(xlabel="strength γ", ylabel="autocorrelation time τ of x", ylim=(0, None))
-    ours = f"From {times[0][0]:.2f} to {times[-1][0]:.3f}, in physical time; compare_dynamics shows the cost in gradients"
+    ours = (
+        f"From {times[0][0]:.2f} to {times[-1][0]:.3f}, in physical time; "
+        "compare_dynamics shows the cost in gradients"
+    )
     yield Exhibit(ax, "τ against γ", "From about 1.2 to about 0.1", ours)
 
 
@@ -55,21 +74,55 @@ def _xy(seed: int, size: int, count: int) -> Iterator[Exhibit]:
     model, names = pr.XY(size), ["signed_magnetization", "energy"]
     runs = {
         f"γ = {gamma}": langevin.simulate(
-            model, 0.5, gamma=gamma, steps=10_000, n_runs=count, every=20, seed=seed, observables=names, average=True, progress=False
+            model,
+            0.5,
+            gamma=gamma,
+            steps=10_000,
+            n_runs=count,
+            every=20,
+            seed=seed,
+            observables=names,
+            average=True,
+            progress=False,
         )
         for gamma in (0, 10)
     }
     plain, driven = (run.mean(names[0]).value[-1] for run in runs.values())
     ours = (
         f"From an ordered start, m at t = 100 is {plain[0]:.2f} at γ = 0 and {driven.mean():.2f} at γ = 10. "
-        "The force conserves each replica's sum of angles, so it cannot turn m"
+        "Unlike the slides, we expect no gain: the force conserves each replica's sum of angles"
     )
-    yield Exhibit(plots.relaxation(runs, names[0], axes()), "XY magnetisation at T = 0.5", "It decays much faster at γ = 10", ours)
-    euler = langevin.simulate(model, 0.5, gamma=10, steps=10_000, n_runs=count, every=20, seed=seed, integrator="euler", observables=names, average=True, progress=False)
+    yield Exhibit(
+        plots.relaxation(runs, names[0], axes()),
+        "XY magnetisation at T = 0.5",
+        "Shown as an example of acceleration",
+        ours,
+    )
+    euler = langevin.simulate(
+        model,
+        0.5,
+        gamma=10,
+        steps=10_000,
+        n_runs=count,
+        every=20,
+        seed=seed,
+        integrator="euler",
+        observables=names,
+        average=True,
+        progress=False,
+    )
     runs["γ = 10, plain Euler"] = euler
     late = [run.mean("energy").value[250:].mean() for run in runs.values()]
-    ours = f"{late[0]:.3f} at γ = 0 and {late[1]:.3f} at γ = 10. Plain Euler heats the system to {late[2]:.2f}, which looks like acceleration"
-    yield Exhibit(plots.relaxation(runs, "energy", axes()), "XY energy at T = 0.5", "Both reach the same energy", ours)
+    ours = (
+        f"{late[0]:.3f} at γ = 0 and {late[1]:.3f} at γ = 10. Plain Euler heats the system to {late[2]:.2f}, "
+        "which looks like acceleration"
+    )
+    yield Exhibit(
+        plots.relaxation(runs, "energy", axes()),
+        "XY energy at T = 0.5",
+        "Shown as an example of acceleration",
+        ours,
+    )
 
 
 def _learning(seed: int, count: int) -> Iterator[Exhibit]:
@@ -79,7 +132,17 @@ def _learning(seed: int, count: int) -> Iterator[Exhibit]:
         # The slides show the first ten iterations only.
         warnings.simplefilter("ignore", ConvergenceWarning)
         histories = {
-            name: GaussianMachine(method, gamma=gamma, learning_rate=0.1, max_iter=10, J_init=0.7, random_state=seed % 2**32, progress=False).fit(X).history_
+            name: GaussianMachine(
+                method,
+                gamma=gamma,
+                learning_rate=0.1,
+                max_iter=10,
+                J_init=0.7,
+                random_state=seed % 2**32,
+                progress=False,
+            )
+            .fit(X)
+            .history_
             for name, (method, gamma) in methods.items()
         }
     panels = {
@@ -93,5 +156,7 @@ def _learning(seed: int, count: int) -> Iterator[Exhibit]:
             ax.plot(values, color=colour, marker=marker, label=name)
         ax.set(xlabel="iteration", ylabel=title)
         ax.legend()
-        ours = "After 10 iterations: " + "; ".join(f"{name} {values[-1]:.3f}" for name, values in curves.items())
-        yield Exhibit(ax, f"Learning a Gaussian: {title}", "With γ = 5, CD-1 comes close to long MCMC", ours)
+        ours = "After 10 iterations: " + "; ".join(
+            f"{name} {values[-1]:.3f}" for name, values in curves.items()
+        )
+        yield Exhibit(ax, f"Learning a Gaussian: {title}", "The force makes CD-1 learn faster", ours)

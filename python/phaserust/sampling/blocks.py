@@ -45,6 +45,12 @@ class Block:
     #: Whether a later segment needs the final state.
     continued: bool = False
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # Dask hands over views of its message, which need not be aligned as the core requires.
+        self.__dict__.update(
+            {name: part.copy() if isinstance(part, np.ndarray) else part for name, part in state.items()}
+        )
+
     def round_cost(self, model: Model, stage: Stage) -> float:
         """Nanoseconds, roughly. It never depends on the machine, since it fixes the segments."""
         chains = len(self.temperatures)
@@ -135,9 +141,13 @@ def execute(
         target, parts = out, [NO_START] * len(blocks)
     columns = len(probe.columns) if probe else 0
     sums = [np.zeros((max(1, b.records * recording.series), columns, len(b.temperatures))) for b in blocks]
-    states = [np.empty(b.continued * len(b.temperatures) * model.configuration_bytes, np.uint8) for b in blocks]
+    states = [
+        np.empty(b.continued * len(b.temperatures) * model.configuration_bytes, np.uint8) for b in blocks
+    ]
     native = probe.native if probe else None
-    outputs = Outputs(as_bytes(target), rows, recording.randomise, native, [s.reshape(-1) for s in sums], states)
+    outputs = Outputs(
+        as_bytes(target), rows, recording.randomise, native, [s.reshape(-1) for s in sums], states
+    )
     swaps = _core.run_jobs(model.native, blocks, outputs, threads, report)
     counts = [np.array([tried, trips, *made]) for tried, made, trips in swaps]
     return list(map(Piece, parts, sums, states, counts))
@@ -153,4 +163,6 @@ def require_room(model: Model, kept: int, moving: int, argument: str) -> None:
     """Refuses a run whose `kept` samples and `moving` chains would not fit in memory."""
     spin = 0.25 if model.name == "ising" and moving >= 64 and np.ndim(model.J) == 0 else 16
     size = kept * (model.configuration_bytes + 48) + moving * (model.lattice.n_sites * spin + 200)
-    require_memory(size, f"this {argument} on the {model.lattice}", f"lower {argument}, or use a smaller lattice")
+    require_memory(
+        size, f"this {argument} on the {model.lattice}", f"lower {argument}, or use a smaller lattice"
+    )

@@ -49,7 +49,8 @@ class Chains:
         temperatures = temperature_array("temperature", temperature, allow_zero=True)
         if len(temperatures) not in (1, self.n_chains):
             raise ValueError(
-                f"temperature must be one number or one for each of n_chains = {n_chains}, not {len(temperatures)}"
+                f"temperature must be one number or one for each of n_chains = {n_chains}, "
+                f"not {len(temperatures)}"
             )
         require_room(model, self.n_chains, self.n_chains, "n_chains")
         if isinstance(start, str):
@@ -59,17 +60,24 @@ class Chains:
             first = model.validate(start, "start").reshape(-1, *model.shape)
             if len(first) not in (1, self.n_chains):
                 raise ValueError(
-                    f"start must hold one configuration or one for each of n_chains = {n_chains}, not {len(first)}"
+                    f"start must hold one configuration or one for each of n_chains = {n_chains}, "
+                    f"not {len(first)}"
                 )
         self._native = _core.Chains(
-            model.native, np.resize(temperatures, self.n_chains), as_bytes(first), self.seed, self._bulk_threads()
+            model.native,
+            np.resize(temperatures, self.n_chains),
+            as_bytes(first),
+            self.seed,
+            self._bulk_threads(),
         )
         self._schedules: dict[str, Schedule] = {}
 
     def advance(self, steps: int = 1, update: UpdateLike = "metropolis") -> None:
         """Move every chain. A step is one sweep of a local update, or one cluster for "wolff"."""
         if isinstance(update, str):
-            schedule = self._schedules.get(update) or self._schedules.setdefault(update, resolve(self.model, update))
+            schedule = self._schedules.get(update) or self._schedules.setdefault(
+                update, resolve(self.model, update)
+            )
         else:
             schedule = resolve(self.model, update)
         self._native.advance(schedule, whole_number("steps", steps, least=0), self._threads)

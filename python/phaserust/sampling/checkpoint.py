@@ -20,7 +20,9 @@ class Checkpoint:
 
     def __init__(self, path: PathLike, model: Model, settings: dict[str, Any], seed: int | None) -> None:
         self.folder = Path(path)
-        bonds = hashlib.sha256(model.lattice.edges.tobytes() + np.asarray([*np.ravel(model.J), model.h]).tobytes())
+        bonds = hashlib.sha256(
+            model.lattice.edges.tobytes() + np.asarray([*np.ravel(model.J), model.h]).tobytes()
+        )
         # Another version may draw other numbers, and half of each run is no run.
         wanted = {"version": _core.__version__, "model": f"{model!r} {bonds.hexdigest()[:16]}", **settings}
         wanted = json.loads(json.dumps(wanted))
@@ -31,7 +33,8 @@ class Checkpoint:
             if changed := [name for name in wanted if stored.get(name) != wanted[name]]:
                 raise ValueError(
                     f"checkpoint {path} belongs to a run with different settings: {changed[0]} was "
-                    f"{stored.get(changed[0])}, and is now {wanted[changed[0]]}; use another checkpoint, or delete it"
+                    f"{stored.get(changed[0])}, and is now {wanted[changed[0]]}; use another checkpoint, "
+                    "or delete it"
                 )
         else:
             if self.folder.exists() and (self.folder.is_file() or any(self.folder.glob("[!.]*"))):

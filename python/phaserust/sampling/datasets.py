@@ -106,7 +106,9 @@ def sample_to_file(
 def _fill(plan: Plan, runner: Runner, spins: Any) -> tuple[Array, dict[str, Any]]:
     """Samples into `spins`, and returns the chain of each row and the settings."""
     parts = plan.parts(runner, keep=True)
-    outcomes = runner.run("Sampling", Recording(plan.model, randomise=True), [part.block for part in parts], spins)
+    outcomes = runner.run(
+        "Sampling", Recording(plan.model, randomise=True), [part.block for part in parts], spins
+    )
     rows = np.concatenate([part.block.rows for part in parts if part.block.rows is not None])
     order = np.argsort(rows[:, 0], kind="stable")
     ladders = np.concatenate([part.ladders for part in parts])
@@ -154,7 +156,15 @@ def quench(
     rows = np.stack([chain, np.ones_like(chain)], axis=1)
     width = model.native.block_width(total, cooling.schedule)
     blocks = [
-        Block(temperature[own], (runner.seed, 2, own.start), cooling, Stage(), records=1, hot=True, rows=rows[own])
+        Block(
+            temperature[own],
+            (runner.seed, 2, own.start),
+            cooling,
+            Stage(),
+            records=1,
+            hot=True,
+            rows=rows[own],
+        )
         for own in (slice(first, first + width) for first in range(0, total, width))
     ]
     spins = np.empty((total, *model.shape), model.dtype)

@@ -56,5 +56,7 @@ def measure(
             sums[place].append(outcome.sums[0].T[part.places == place])
             records[place] = part.block.records
     by_chain = map(np.concatenate, sums)
-    moments = [Moments(table, np.full(len(table), count)) for table, count in zip(by_chain, records, strict=True)]
+    moments = [
+        Moments(table, np.full(len(table), count)) for table, count in zip(by_chain, records, strict=True)
+    ]
     return Statistics(probe, plan.temperatures, moments, plan.report(runner, parts, outcomes))

@@ -50,19 +50,25 @@ class Tuning(NamedTuple):
     spacing: Stage
 
     def to_json(self) -> list[Any]:
-        stages = [[list(map(astuple, stage.schedule)), stage.rounds] for stage in (self.burn_in, self.spacing)]
+        stages = [
+            [list(map(astuple, stage.schedule)), stage.rounds] for stage in (self.burn_in, self.spacing)
+        ]
         return [self.rungs, self.places, *stages]
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> Self:
-        burn_in, spacing = (Stage(tuple(Update(*entry) for entry in entries), rounds) for entries, rounds in stored[2:])
+        burn_in, spacing = (
+            Stage(tuple(Update(*entry) for entry in entries), rounds) for entries, rounds in stored[2:]
+        )
         return cls(stored[0], stored[1], burn_in, spacing)
 
 
 def tune(request: Request, runner: Runner) -> list[Tuning]:
     if runner.checkpoint is None:
         return _tune(request, runner)
-    stored = runner.checkpoint.remember("pilot", lambda: [tuning.to_json() for tuning in _tune(request, runner)])
+    stored = runner.checkpoint.remember(
+        "pilot", lambda: [tuning.to_json() for tuning in _tune(request, runner)]
+    )
     return list(map(Tuning.from_json, stored))
 
 
@@ -120,7 +126,9 @@ def _ladder(model: Model, temperatures: Reals, members: list[int]) -> tuple[list
     rungs = anchors[:1]
     for high, place in anchors[1:]:
         steps = math.ceil(math.log(high / rungs[-1][0]) / _step(model))
-        rungs += [(float(t), -1) for t in np.geomspace(rungs[-1][0], high, max(steps, 1) + 1)[1:-1]] + [(high, place)]
+        rungs += [(float(t), -1) for t in np.geomspace(rungs[-1][0], high, max(steps, 1) + 1)[1:-1]] + [
+            (high, place)
+        ]
     return [temperature for temperature, _ in rungs], [place for _, place in rungs]
 
 
@@ -130,7 +138,9 @@ def _pilots(
     """Stages 0 and 1 tune the automatic schedule; stage 2 finds the spacing of the caller's."""
     model, own = request.model, stage == 2
     cold = as_bytes(model.ordered() if model.ground_state is None else model.ground_state)
-    wide = model.native.block_width(256, tunings[0].burn_in.schedule) == 256 and model.lattice.n_sites <= 2**14
+    wide = (
+        model.native.block_width(256, tunings[0].burn_in.schedule) == 256 and model.lattice.n_sites <= 2**14
+    )
     blocks = [
         Block(
             temperatures=np.repeat(tuning.rungs, 2 * max(8, 128 // len(tuning.rungs)) if wide else 16),
@@ -149,16 +159,21 @@ def _pilots(
         results = runner.share(partial(work, threads=runner.threads, report=report), work, blocks)
     tuned: list[Tuning | None] = []
     for tuning, block, (steps, burn_in, spacing, unsettled) in zip(tunings, blocks, results, strict=True):
-        schedule = tuple(replace(update, steps=n) for update, n in zip(block.spacing.schedule, steps, strict=True))
+        schedule = tuple(
+            replace(update, steps=n) for update, n in zip(block.spacing.schedule, steps, strict=True)
+        )
         if unsettled is None:
             burn_stage = tuning.burn_in if own else Stage(schedule, burn_in)
             tuned.append(tuning._replace(burn_in=burn_stage, spacing=Stage(schedule, spacing)))
         elif lenient:
             tuned.append(None)
         else:
-            remedy = 'use update="auto"' if own else "raise budget" if block.rungs > 1 else "set tempering=True"
+            remedy = (
+                'use update="auto"' if own else "raise budget" if block.rungs > 1 else "set tempering=True"
+            )
             raise EquilibrationError(
-                f"at T = {tuning.rungs[unsettled]:g}, {describe(schedule)} did not reach equilibrium and decorrelate "
+                f"at T = {tuning.rungs[unsettled]:g}, "
+                f"{describe(schedule)} did not reach equilibrium and decorrelate "
                 f"within the budget of {budget:,.0f} sweeps; {remedy}, use a smaller lattice, "
                 "or set burn_in and spacing yourself"
             )
@@ -168,4 +183,6 @@ def _pilots(
 def _run_pilots(
     model: Model, balance: bool, budget: float, blocks: list[Block], threads: int = 1, report: Any = None
 ) -> list[tuple[list[int], int, int, int | None]]:
-    return _core.run_pilots((model.probe.native, model.probe.watched), blocks, balance, budget, threads, report)
+    return _core.run_pilots(
+        (model.probe.native, model.probe.watched), blocks, balance, budget, threads, report
+    )

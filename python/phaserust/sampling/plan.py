@@ -71,7 +71,9 @@ class Plan:
             **{name: getattr(self.request, name) for name in ("burn_in", "spacing", "tempering")},
         }
 
-    def runner(self, seed: int | None, n_jobs: int, progress: bool | None, checkpoint: PathLike | None) -> Runner:
+    def runner(
+        self, seed: int | None, n_jobs: int, progress: bool | None, checkpoint: PathLike | None
+    ) -> Runner:
         return Runner(self.model, self.settings, seed, n_jobs, progress, checkpoint)
 
     def parts(self, runner: Runner, keep: bool) -> list[Part]:
@@ -87,7 +89,8 @@ class Plan:
             for first in range(0, ladders, per_block):
                 own = np.arange(first, min(first + per_block, ladders))
                 rows = np.stack(
-                    [np.add.outer(places * self.n_samples, firsts[own]), np.outer(places >= 0, counts[own])], axis=-1
+                    [np.add.outer(places * self.n_samples, firsts[own]), np.outer(places >= 0, counts[own])],
+                    axis=-1,
                 )
                 block = Block(
                     temperatures=np.repeat(tuning.rungs, len(own)),
@@ -110,7 +113,9 @@ class Plan:
         # Error bars come from the spread between chains, so `measure` needs more of them.
         fewest = min(n, 10 if keep else 32)
         wanted = max(fewest, n // 4)
-        width = self.model.native.block_width(min(wanted * rungs, 256), tuning.burn_in.schedule + tuning.spacing.schedule)
+        width = self.model.native.block_width(
+            min(wanted * rungs, 256), tuning.burn_in.schedule + tuning.spacing.schedule
+        )
         per_block = width if rungs == 1 else 2 * max(4, width // rungs // 2)
         blocks = -(-max(fewest, n // (_RECORDS_PER_CHAIN * (1 if rungs == 1 else 4))) // per_block)
         if not keep:

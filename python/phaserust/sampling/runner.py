@@ -49,7 +49,12 @@ class Runner:
         self.seed = self.checkpoint.seed if self.checkpoint else resolve_seed(seed)
         self.settings = {**settings, "seed": self.seed}
 
-    def share(self, local: Callable[[list[Block]], list[T]], remote: Callable[[list[Block]], list[T]], blocks: list[Block]) -> list[T]:
+    def share(
+        self,
+        local: Callable[[list[Block]], list[T]],
+        remote: Callable[[list[Block]], list[T]],
+        blocks: list[Block],
+    ) -> list[T]:
         """One result for each block: from `local`, or from `remote` on sublists if there is a cluster."""
         if not self.workers or not blocks:
             return local(blocks) if blocks else []
@@ -57,7 +62,9 @@ class Runner:
         tasks = [partial(remote, blocks[first : first + size]) for first in range(0, len(blocks), size)]
         return [result for results in spread(tasks) for result in results]
 
-    def run(self, label: str, recording: Recording, blocks: Sequence[Block], out: Any = None) -> list[Outcome]:
+    def run(
+        self, label: str, recording: Recording, blocks: Sequence[Block], out: Any = None
+    ) -> list[Outcome]:
         """Configurations go to `out`, an array or an HDF5 data set."""
         direct = out if isinstance(out, np.ndarray) and not (self.checkpoint or self.workers) else None
         outcomes: dict[int, Outcome] = {}
@@ -87,7 +94,9 @@ class Runner:
                         report(done)
         return [outcomes[index] for index in range(len(blocks))]
 
-    def _batches(self, model: Model, blocks: Sequence[Block], costs: list[float], buffered: bool) -> Iterator[range]:
+    def _batches(
+        self, model: Model, blocks: Sequence[Block], costs: list[float], buffered: bool
+    ) -> Iterator[range]:
         width = 4 * self.workers or self.threads
         first, size, cost = 0, 0.0, 0.0
         for index, block in enumerate(blocks):
@@ -101,7 +110,9 @@ class Runner:
                 yield range(first, index + 1)
                 first, size, cost = index + 1, 0.0, 0.0
 
-    def _pieces(self, recording: Recording, segments: list[Block], out: Array | None, tell: Callable[[float], None]) -> list[Piece]:
+    def _pieces(
+        self, recording: Recording, segments: list[Block], out: Array | None, tell: Callable[[float], None]
+    ) -> list[Piece]:
         stored = [self.checkpoint.load(segment) if self.checkpoint else None for segment in segments]
         missing = [segment for segment, piece in zip(segments, stored, strict=True) if piece is None]
         local = partial(execute, recording, threads=self.threads, out=out, report=tell)
@@ -120,7 +131,9 @@ def _write(out: Any, segment: Block, piece: Piece) -> None:
     rows = segment.rows[segment.rows[:, 1] > 0]
     starts = np.flatnonzero(np.r_[True, rows[1:, 0] != rows[:-1].sum(axis=1)])
     lengths = np.add.reduceat(rows[:, 1], starts)
-    for first, part in zip(rows[starts, 0], np.split(piece.configurations, np.cumsum(lengths)[:-1]), strict=True):
+    for first, part in zip(
+        rows[starts, 0], np.split(piece.configurations, np.cumsum(lengths)[:-1]), strict=True
+    ):
         out[first : first + len(part)] = part
 
 

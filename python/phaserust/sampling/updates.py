@@ -35,7 +35,9 @@ class Update:
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
-            raise TypeError(f"update must be a name, or a list of names and (name, steps) pairs, not {self.name!r}")
+            raise TypeError(
+                f"update must be a name, or a list of names and (name, steps) pairs, not {self.name!r}"
+            )
         object.__setattr__(self, "steps", whole_number("the steps of an update", self.steps))
         object.__setattr__(self, "skew", real_number("skew", self.skew))
 
@@ -60,7 +62,11 @@ def resolve(model: Model, update: UpdateLike) -> Schedule:
     if len(entries) == 2 and isinstance(entries[1], int):
         entries = [entries]
     schedule = tuple(
-        entry if isinstance(entry, Update) else Update(*entry) if isinstance(entry, tuple | list) else Update(entry)
+        entry
+        if isinstance(entry, Update)
+        else Update(*entry)
+        if isinstance(entry, tuple | list)
+        else Update(entry)
         for entry in entries
     )
     if not schedule:

@@ -43,7 +43,10 @@ def _crossing(small: Fit, large: Fit) -> Reals:
 
 
 def locate(survey: Survey, rough: float, steepness: float, n_samples: int) -> Transition | None:
-    """From a `rough` crossing, and the slope of the largest size there. None if the curves do not cross after all."""
+    """From a `rough` crossing, and the slope of the largest size there.
+
+    None if the curves do not cross after all.
+    """
     sizes, largest = survey.sizes, survey.sizes[-1]
     growth = max(1.0, survey.dimension / 2)
     for _ in range(3):
@@ -52,7 +55,9 @@ def locate(survey: Survey, rough: float, steepness: float, n_samples: int) -> Tr
             reach = min(_WINDOW / steepness * (largest / size) ** growth, 0.2 * rough)
             temperatures = rough + reach * np.array([-1, -0.5, 0, 0.5, 1])
             # Small lattices are cheap, and their curves cross at a shallower angle.
-            stats = statistics[size] = survey.measure(size, temperatures, int(n_samples * min(4, largest / size)))
+            stats = statistics[size] = survey.measure(
+                size, temperatures, int(n_samples * min(4, largest / size))
+            )
             fits[size] = Fit(temperatures, disorder(stats), 2, survey.rng)
         crossings = np.stack([_crossing(fits[a], fits[b]) for a, b in pairwise(sizes)], axis=1)
         found = crossings[:, -1]

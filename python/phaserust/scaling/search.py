@@ -11,7 +11,7 @@ from ..models import Model
 from ..sampling import EquilibrationError
 from . import binder, helicity
 from .survey import Survey
-from .transition import Transition
+from .transition import JUMP, Transition
 
 # Standard errors by which a temperature must be on one side.
 _SURE = 4.0
@@ -39,10 +39,17 @@ class _Scan:
 
     def add(self, temperatures: Reals) -> None:
         pair = [self.survey.measure(size, temperatures, _SCAN_SAMPLES) for size in self.sizes]
-        levels = [(helicity.stiffness if self.by_helicity else binder.disorder)(stats).value for stats in pair]
+        levels = [
+            (helicity.stiffness if self.by_helicity else binder.disorder)(stats).value for stats in pair
+        ]
         coldness = (helicity if self.by_helicity else binder).coldness(*pair)
         heats = [stats["specific_heat"].value for stats in pair]
-        self.points = sorted([*self.points, *map(_Point, temperatures, coldness, zip(*levels, strict=True), zip(*heats, strict=True))])
+        self.points = sorted(
+            [
+                *self.points,
+                *map(_Point, temperatures, coldness, zip(*levels, strict=True), zip(*heats, strict=True)),
+            ]
+        )
 
     @property
     def bracket(self) -> tuple[_Point, _Point] | None:
@@ -54,12 +61,16 @@ class _Scan:
         return None
 
     def split_steepest(self) -> bool:
-        """Adds temperatures where the large lattice loses its order in one step, which can hide a crossing."""
+        """Adds temperatures where the large lattice loses its order in one step, which can hide a
+        crossing.
+        """
         levels = np.maximum([point.levels[1] for point in self.points], -6)
         steepest = int(np.diff(levels).argmax())
         if self.by_helicity or levels[steepest + 1] - levels[steepest] < 1.5:
             return False
-        self.add(np.linspace(self.points[steepest].temperature, self.points[steepest + 1].temperature, 4)[1:-1])
+        self.add(
+            np.linspace(self.points[steepest].temperature, self.points[steepest + 1].temperature, 4)[1:-1]
+        )
         return True
 
     def search(self, temperatures: Reals) -> bool:
@@ -74,16 +85,22 @@ class _Scan:
         for _ in range(5):
             assert self.bracket is not None
             cold, hot = self.bracket
-            inside = [point for point in self.points if cold.temperature <= point.temperature <= hot.temperature]
-            gaps = np.array([point.levels[1] - (helicity.JUMP if self.by_helicity else point.levels[0]) for point in inside])
+            inside = [
+                point for point in self.points if cold.temperature <= point.temperature <= hot.temperature
+            ]
+            gaps = np.array(
+                [point.levels[1] - (JUMP if self.by_helicity else point.levels[0]) for point in inside]
+            )
             after = int(np.argmax(np.sign(gaps) != np.sign(gaps[0])))
             first, second = inside[after - 1], inside[after]
             step = abs(second.levels[1] - first.levels[1])
-            if step < (0.15 if self.by_helicity else 1.2):
+            if step < (0.06 if self.by_helicity else 1.2):
                 break
             self.add(np.linspace(first.temperature, second.temperature, 4)[1:-1])
         width = second.temperature - first.temperature
-        return float(first.temperature + width * gaps[after - 1] / (gaps[after - 1] - gaps[after])), float(step / width)
+        return float(first.temperature + width * gaps[after - 1] / (gaps[after - 1] - gaps[after])), float(
+            step / width
+        )
 
 
 def locate_transition(
@@ -91,7 +108,7 @@ def locate_transition(
     sizes: Iterable[int] = (16, 32, 64),
     between: ArrayLike | None = None,
     *,
-    n_samples: int = 24_000,
+    n_samples: int | None = None,
     seed: int | None = None,
     n_jobs: int = -1,
     progress: bool | None = None,
@@ -112,8 +129,9 @@ def locate_transition(
         At least two. Only three or more can measure the drift that the error includes.
     between : (float, float), optional
         Where to look. By default, a wide range that the couplings set.
-    n_samples : int
-        At each of the last temperatures of the largest size. The helicity modulus takes a sixth as many.
+    n_samples : int, optional
+        At each of the last temperatures of the largest size. By default 36,000 for the Ising model,
+        4,000 for the helicity modulus, and otherwise 8,000.
     seed, n_jobs, progress
         As for `sample`.
 
@@ -130,12 +148,21 @@ def locate_transition(
     2.3
     """
     survey = Survey(model, sizes, resolve_seed(seed), n_jobs=n_jobs, progress=progress)
-    largest, count = survey.largest, whole_number("n_samples", n_samples, least=500)
-    bounds = temperature_array("between", (largest.hot_temperature or 1) * np.array([1 / 3, 5 / 3]) if between is None else between)
+    largest = survey.largest
+    usual = 36_000 if largest.name == "ising" else 4000 if helicity.applies(largest) else 8000
+    count = whole_number("n_samples", usual if n_samples is None else n_samples, least=200)
+    bounds = temperature_array(
+        "between", (largest.hot_temperature or 1) * np.array([1 / 3, 5 / 3]) if between is None else between
+    )
     if len(bounds) != 2 or not bounds[0] < bounds[1]:
-        raise ValueError(f"between must be a lower and a higher temperature, such as (2.0, 2.6), not {between}")
+        raise ValueError(
+            f"between must be a lower and a higher temperature, such as (2.0, 2.6), not {between!r}"
+        )
     if helicity.applies(largest) and not largest.lattice.periodic:
-        raise ValueError("the helicity modulus needs periodic boundaries; the transition of the infinite lattice is the same with them")
+        raise ValueError(
+            "the helicity modulus needs periodic boundaries; "
+            "the transition of the infinite lattice is the same with them"
+        )
     # The smallest pair that differs enough is the cheapest to search with.
     partner = next((size for size in survey.sizes if size >= 2 * survey.sizes[0]), survey.sizes[-1])
     scan = _Scan(survey, (survey.sizes[0], partner))
@@ -146,13 +173,13 @@ def locate_transition(
         # The field has broken the symmetry already; the sizes are only too small to feel it.
         return None
     rough, steepness = scan.narrow()
-    if between is not None and not bounds[0] / 1.02 < rough < bounds[1] * (1.15 if scan.by_helicity else 1.02):
+    if between is not None and not bounds[0] / 1.02 < rough < bounds[1] * (
+        1.15 if scan.by_helicity else 1.02
+    ):
         raise _missed(rough, bounds)
     ratio = survey.sizes[-1] / partner
     if scan.by_helicity:
-        # The largest size falls to the jump a little sooner.
-        rough *= 1 - 0.75 * (np.log(partner) ** -2 - np.log(survey.sizes[-1]) ** -2)
-        found = helicity.locate(survey, rough, count // 6)
+        found = helicity.locate(survey, rough, partner, count)
     else:
         found = binder.locate(survey, rough, steepness * ratio ** max(1, survey.dimension / 2), count)
     if found is None:
@@ -167,8 +194,10 @@ def locate_transition(
 
 def _missed(rough: float, bounds: Reals) -> ValueError:
     return ValueError(
-        f"between = ({bounds[0]:g}, {bounds[1]:g}) misses the crossing, which lies {'below' if rough < bounds.mean() else 'above'} "
-        f"it, near T = {rough:.3g}; widen the range, as in between=({min(bounds[0], 0.8 * rough):.3g}, {max(bounds[1], 1.2 * rough):.3g})"
+        f"between = ({bounds[0]:g}, {bounds[1]:g}) misses the crossing, "
+        f"which lies {'below' if rough < bounds.mean() else 'above'} "
+        f"it, near T = {rough:.3g}; widen the range, as in between=({min(bounds[0], 0.8 * rough):.3g}, "
+        f"{max(bounds[1], 1.2 * rough):.3g})"
     )
 
 
@@ -198,6 +227,8 @@ def _require_visible_order(scan: _Scan) -> None:
     if large > 1.15 * small:
         peak = max(scan.points, key=lambda point: point.heats[1]).temperature
         raise ValueError(
-            f"the specific heat grows with size near T = {peak:.3g}, but the Binder cumulants do not cross: this frustrated "
-            "model orders in a pattern that is neither uniform nor staggered; use phaserust.measure to follow that peak"
+            f"the specific heat grows with size near T = {peak:.3g}, but the Binder cumulants do not cross: "
+            "this frustrated "
+            "model orders in a pattern that is neither uniform nor staggered; "
+            "use phaserust.measure to follow that peak"
         )

@@ -18,14 +18,22 @@ REPLICATES = 400
 class Survey:
     """Every call measures with a seed of its own."""
 
-    def __init__(self, make: Callable[[int], Model] | Model, sizes: Iterable[int], seed: int, **options: Any) -> None:
+    def __init__(
+        self, make: Callable[[int], Model] | Model, sizes: Iterable[int], seed: int, **options: Any
+    ) -> None:
         if isinstance(make, Model):
             make = make.resized
         if not callable(make):
-            raise TypeError(f"model must be a function from a size to a model, such as phaserust.Ising, not {make!r}")
-        self.sizes = sorted({whole_number("each of sizes", size, least=3) for size in np.ravel(np.array(sizes, object))})
+            raise TypeError(
+                f"model must be a function from a size to a model, such as phaserust.Ising, not {make!r}"
+            )
+        self.sizes = sorted(
+            {whole_number("each of sizes", size, least=3) for size in np.ravel(np.array(sizes, object))}
+        )
         if len(self.sizes) < 2:
-            raise ValueError(f"sizes must hold at least two different sizes to compare, such as (16, 32, 64), not {sizes}")
+            raise ValueError(
+                f"sizes must hold at least two different sizes to compare, such as (16, 32, 64), not {sizes}"
+            )
         self.models = {size: make(size) for size in self.sizes}
         if not all(isinstance(model, Model) for model in self.models.values()):
             raise TypeError("model must return a model for each size, as phaserust.Ising does")
@@ -38,7 +46,9 @@ class Survey:
     def measure(self, size: int, temperatures: Reals, n_samples: int) -> Statistics:
         self.calls += 1
         seed = child_seed(self.seed, self.calls)
-        return measure(self.models[size], temperatures, n_samples, correlations=False, seed=seed, **self.options)
+        return measure(
+            self.models[size], temperatures, n_samples, correlations=False, seed=seed, **self.options
+        )
 
     @property
     def dimension(self) -> float:
@@ -49,21 +59,29 @@ class Survey:
 class Fit:
     """A weighted polynomial in T through measured points, and through noisy copies of them."""
 
-    def __init__(self, temperatures: Reals, points: Estimate[Reals], degree: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, temperatures: Reals, points: Estimate[Reals], degree: int, rng: np.random.Generator
+    ) -> None:
         self.centre, self.reach = float(temperatures.mean()), float(np.ptp(temperatures) / 2)
         scaled, weights = (temperatures - self.centre) / self.reach, 1 / points.error
         best = polynomial.polyfit(scaled, points.value, degree, w=weights)
-        misfit = (((polynomial.polyval(scaled, best) - points.value) * weights) ** 2).sum() / (len(scaled) - degree - 1)
+        misfit = (((polynomial.polyval(scaled, best) - points.value) * weights) ** 2).sum() / (
+            len(scaled) - degree - 1
+        )
         # A curve that the polynomial does not fit gets errors to match.
         noise = rng.normal(size=(len(scaled), REPLICATES + 1)) * np.sqrt(max(1.0, misfit))
         noise[:, 0] = 0
         #: ``[power, replicate]``; the first replicate is the data itself.
-        self.coefficients = polynomial.polyfit(scaled, points.value[:, None] + noise * points.error[:, None], degree, w=weights)
+        self.coefficients = polynomial.polyfit(
+            scaled, points.value[:, None] + noise * points.error[:, None], degree, w=weights
+        )
 
     def __call__(self, temperature: Reals, derivative: int = 0) -> Reals:
         """Each replicate at its own temperature, which is the last axis."""
         coefficients = polynomial.polyder(self.coefficients, derivative, 1 / self.reach)
-        return np.asarray(polynomial.polyval((temperature - self.centre) / self.reach, coefficients, tensor=False))
+        return np.asarray(
+            polynomial.polyval((temperature - self.centre) / self.reach, coefficients, tensor=False)
+        )
 
 
 def best_temperatures(cost: Callable[[Reals], Reals], low: float, high: float) -> Reals:

@@ -28,7 +28,14 @@ impl Chains {
 #[pymethods]
 impl Chains {
     #[new]
-    fn new(py: Python, system: &System, temperatures: PyReadonlyArray1<f64>, start: PyReadonlyArray1<u8>, seed: u64, threads: usize) -> PyResult<Self> {
+    fn new(
+        py: Python,
+        system: &System,
+        temperatures: PyReadonlyArray1<f64>,
+        start: PyReadonlyArray1<u8>,
+        seed: u64,
+        threads: usize,
+    ) -> PyResult<Self> {
         let (temperatures, start) = (temperatures.as_slice()?, start.as_slice()?);
         let starts = starts(start, system.0.configuration_bytes(), start.is_empty());
         let ensemble = threads::run(py, threads, None, |watch| {

@@ -30,7 +30,9 @@ pub struct Block<'py> {
 
 impl Block<'_> {
     fn job(&self, system: &phaserust::System) -> PyResult<Job<'_>> {
-        let stage = |given: &Rounds| schedule(&given.schedule).map(|schedule| Stage { schedule, rounds: given.rounds });
+        let stage = |given: &Rounds| {
+            schedule(&given.schedule).map(|schedule| Stage { schedule, rounds: given.rounds })
+        };
         Ok(Job {
             temperatures: self.temperatures.as_slice()?.to_vec(),
             rungs: self.rungs,
@@ -95,7 +97,9 @@ pub fn run_jobs(
         };
         work.push((job, output));
     }
-    let swaps = threads::run(py, threads, progress, |watch| watch.each(work, |(job, output), _| job.run(&system.0, output, watch)))?;
+    let swaps = threads::run(py, threads, progress, |watch| {
+        watch.each(work, |(job, output), _| job.run(&system.0, output, watch))
+    })?;
     Ok(swaps.into_iter().map(|swaps| (swaps.attempts, swaps.accepted, swaps.round_trips)).collect())
 }
 
@@ -113,11 +117,20 @@ pub fn run_pilots(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Tuning>> {
     let (Probe { system, probe }, columns) = (watched.0.get(), &watched.1[..]);
-    let pilots = blocks.iter().map(|block| Ok(Pilot { job: block.job(system)?, watched: (probe, columns), balance, budget }));
+    let pilots = blocks
+        .iter()
+        .map(|block| Ok(Pilot { job: block.job(system)?, watched: (probe, columns), balance, budget }));
     let pilots = pilots.collect::<PyResult<_>>()?;
-    let tunings = threads::run(py, threads, progress, |watch| watch.each(pilots, |pilot: Pilot, _| pilot.run(system, watch)))?;
+    let tunings = threads::run(py, threads, progress, |watch| {
+        watch.each(pilots, |pilot: Pilot, _| pilot.run(system, watch))
+    })?;
     let flatten = |found: phaserust::Tuning| {
-        (found.schedule.iter().map(|&(_, steps)| steps).collect(), found.burn_in, found.spacing, found.unsettled)
+        (
+            found.schedule.iter().map(|&(_, steps)| steps).collect(),
+            found.burn_in,
+            found.spacing,
+            found.unsettled,
+        )
     };
     Ok(tunings.into_iter().map(flatten).collect())
 }

@@ -98,12 +98,22 @@ impl Potential {
     #[staticmethod]
     fn callback(function: Py<PyAny>, dimension: std::num::NonZero<usize>) -> Self {
         let raised = Raised::default();
-        Self { inner: Arc::new(Callback { function, dimension: dimension.get(), raised: Arc::clone(&raised) }), raised: Some(raised) }
+        Self {
+            inner: Arc::new(Callback { function, dimension: dimension.get(), raised: Arc::clone(&raised) }),
+            raised: Some(raised),
+        }
     }
 
-    fn evaluate(&self, py: Python, positions: Reals, mut energies: PyReadwriteArray1<f64>, mut gradients: PyReadwriteArray1<f64>) -> PyResult<()> {
+    fn evaluate(
+        &self,
+        py: Python,
+        positions: Reals,
+        mut energies: PyReadwriteArray1<f64>,
+        mut gradients: PyReadwriteArray1<f64>,
+    ) -> PyResult<()> {
         let (positions, dimension) = (positions.as_slice()?, self.inner.dimension());
-        let mut outputs = energies.as_slice_mut()?.iter_mut().zip(gradients.as_slice_mut()?.chunks_mut(dimension));
+        let mut outputs =
+            energies.as_slice_mut()?.iter_mut().zip(gradients.as_slice_mut()?.chunks_mut(dimension));
         self.run(py, 1, None, |_| {
             for positions in positions.chunks(self.inner.batch_runs().saturating_mul(dimension)) {
                 let mut batch = Batch::new(&positions.chunks_exact(dimension).collect::<Vec<_>>());
@@ -159,10 +169,19 @@ pub struct Dynamics {
 #[pymethods]
 impl Dynamics {
     #[new]
-    fn new(py: Python, potential: &Potential, scheme: Scheme, start: Reals, signs: Reals, seed: u64, threads: usize) -> PyResult<Self> {
+    fn new(
+        py: Python,
+        potential: &Potential,
+        scheme: Scheme,
+        start: Reals,
+        signs: Reals,
+        seed: u64,
+        threads: usize,
+    ) -> PyResult<Self> {
         let (settings, start) = (scheme.settings()?, start.as_slice()?);
-        let mut inner =
-            potential.run(py, 1, None, |watch| langevin::Dynamics::new(Arc::clone(&potential.inner), settings, start, Seed(seed), watch))?;
+        let mut inner = potential.run(py, 1, None, |watch| {
+            langevin::Dynamics::new(Arc::clone(&potential.inner), settings, start, Seed(seed), watch)
+        })?;
         inner.set_signs(signs.as_slice()?).map_err(to_python)?;
         Ok(Self { potential: potential.clone(), inner, threads })
     }
@@ -176,7 +195,8 @@ impl Dynamics {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
         let (positions, energies) = (positions.as_slice_mut()?, energies.as_slice_mut()?);
-        self.potential.run(py, self.threads, progress, |watch| self.inner.record(steps, positions, energies, watch))
+        self.potential
+            .run(py, self.threads, progress, |watch| self.inner.record(steps, positions, energies, watch))
     }
 
     /// Gradients, rejections and reversals so far.

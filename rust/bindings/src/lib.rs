@@ -49,8 +49,7 @@ mod _core {
     use super::{
         backends,
         chains::Chains,
-        cpu_count,
-        current_backend,
+        cpu_count, current_backend,
         jobs::{run_jobs, run_pilots},
         langevin::{Dynamics, Potential},
         system::{Lattice, Probe, System, vorticity},

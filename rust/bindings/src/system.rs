@@ -25,7 +25,10 @@ pub struct Entry {
 }
 
 pub fn schedule(entries: &[Entry]) -> PyResult<Schedule> {
-    entries.iter().map(|entry| Ok((Update::named(&entry.name, entry.skew).map_err(to_python)?, entry.steps))).collect()
+    entries
+        .iter()
+        .map(|entry| Ok((Update::named(&entry.name, entry.skew).map_err(to_python)?, entry.steps)))
+        .collect()
 }
 
 pub fn updates(schedule: &Schedule) -> Vec<Update> {
@@ -50,7 +53,9 @@ impl Lattice {
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray1<bool>>> {
         let (crossings, configurations) = (crossings.as_slice()?, configurations.as_slice()?);
-        let walls = threads::run(py, threads, None, |watch| phaserust::winding_wall(&self.0, crossings, configurations, watch))?;
+        let walls = threads::run(py, threads, None, |watch| {
+            phaserust::winding_wall(&self.0, crossings, configurations, watch)
+        })?;
         Ok(walls.into_pyarray(py))
     }
 }
@@ -70,7 +75,9 @@ impl System {
             "heisenberg" => Model::Heisenberg,
             _ => return Err(PyValueError::new_err(format!("there is no model {model:?}"))),
         };
-        phaserust::System::new(model, Arc::clone(&lattice.0), couplings.as_slice()?, field).map(Self).map_err(to_python)
+        phaserust::System::new(model, Arc::clone(&lattice.0), couplings.as_slice()?, field)
+            .map(Self)
+            .map_err(to_python)
     }
 
     fn check(&self, entries: Vec<Entry>) -> PyResult<()> {
@@ -104,7 +111,11 @@ impl Probe {
         correlations: Vec<Sites>,
     ) -> PyResult<Self> {
         let twist = |(pairs, stiffness, current): &(Sites, Reals, Reals)| {
-            Ok(Twist { pairs: tuples(pairs)?, stiffness: stiffness.as_slice()?.to_vec(), current: current.as_slice()?.to_vec() })
+            Ok(Twist {
+                pairs: tuples(pairs)?,
+                stiffness: stiffness.as_slice()?.to_vec(),
+                current: current.as_slice()?.to_vec(),
+            })
         };
         let probe = phaserust::Probe {
             groups: groups.iter().map(|sites| Ok(sites.as_slice()?.to_vec())).collect::<PyResult<_>>()?,
@@ -117,14 +128,26 @@ impl Probe {
         Ok(Self { system: Arc::clone(&system.0), probe })
     }
 
-    fn observe<'py>(&self, py: Python<'py>, configurations: PyReadonlyArray1<u8>, threads: usize) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    fn observe<'py>(
+        &self,
+        py: Python<'py>,
+        configurations: PyReadonlyArray1<u8>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let configurations = configurations.as_slice()?;
-        Ok(threads::run(py, threads, None, |watch| self.probe.observe(&self.system, configurations, watch))?.into_pyarray(py))
+        Ok(threads::run(py, threads, None, |watch| self.probe.observe(&self.system, configurations, watch))?
+            .into_pyarray(py))
     }
 }
 
 #[pyfunction]
-pub fn vorticity<'py>(py: Python<'py>, angles: PyReadonlyArray1<f32>, shape: [usize; 2], turn: f32, threads: usize) -> PyResult<Bound<'py, PyArray1<i8>>> {
+pub fn vorticity<'py>(
+    py: Python<'py>,
+    angles: PyReadonlyArray1<f32>,
+    shape: [usize; 2],
+    turn: f32,
+    threads: usize,
+) -> PyResult<Bound<'py, PyArray1<i8>>> {
     let angles = angles.as_slice()?;
     let mut out = vec![0; angles.len()];
     threads::run(py, threads, None, |watch| phaserust::vorticity(angles, shape, turn, &mut out, watch))?;

@@ -13,7 +13,8 @@ use crate::to_python;
 /// A forked child inherits no threads, so pools are kept by process and are never dropped.
 fn pool(threads: usize) -> PyResult<&'static ThreadPool> {
     static POOLS: Mutex<BTreeMap<(u32, usize), &ThreadPool>> = Mutex::new(BTreeMap::new());
-    let (key, mut pools) = ((std::process::id(), threads), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
+    let (key, mut pools) =
+        ((std::process::id(), threads), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
     if let Some(pool) = pools.get(&key) {
         return Ok(pool);
     }

@@ -59,13 +59,18 @@ impl Layout {
         let (bits, reals) = match (updates.is_empty() || sequential, ordered, wolff) {
             (true, ..) => (4, 3),
             // On a large lattice one chain fills the vectors as well, and stays in the cache.
-            (_, true, _) => (if wolff { side.clamp(8, BIT_LANES) } else { 8 }, if side > 128 { usize::MAX } else { 6 }),
+            (_, true, _) => {
+                (if wolff { side.clamp(8, BIT_LANES) } else { 8 }, if side > 128 { usize::MAX } else { 6 })
+            }
             (.., true) => (side.max(24), if side > 48 { usize::MAX } else { 12 }),
             _ => (usize::MAX, usize::MAX),
         };
         let packable = packable(system) && !has(|update| matches!(update, Update::Skewed(_)));
         let stripes_lose = || chains.min(BIT_LANES) * system.stripes().cost > Self::Packed.sweep_cost(system);
-        if packable && chains >= bits && (wolff || sequential || !ordered || chains >= BIT_LANES || stripes_lose()) {
+        if packable
+            && chains >= bits
+            && (wolff || sequential || !ordered || chains >= BIT_LANES || stripes_lose())
+        {
             Self::Packed
         } else if packable && ordered && !sequential {
             Self::Striped
@@ -102,7 +107,9 @@ impl Layout {
         match self {
             Self::Packed => Box::new(packed::Packed::new(system, seed)),
             Self::Striped => Box::new(striped::Striped::new(system, seed)),
-            _ => with_spins!(system.model(), spins => Box::new(unpacked::Unpacked::new(spins, system, self, chains, seed))),
+            _ => {
+                with_spins!(system.model(), spins => Box::new(unpacked::Unpacked::new(spins, system, self, chains, seed)))
+            }
         }
     }
 }

@@ -71,7 +71,8 @@ impl Packed {
 
     fn sweep(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
         let table = self.flip_tables.get(update, &self.system);
-        let shuffle = (update == Update::RandomMetropolis).then_some((&mut self.dice, &self.system.graph().slots[..]));
+        let shuffle =
+            (update == Update::RandomMetropolis).then_some((&mut self.dice, &self.system.graph().slots[..]));
         let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
         vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
             table.sweep(simd, self.system.graph().links(), &mut self.spins, &mut sweeps, generator)
@@ -81,7 +82,8 @@ impl Packed {
     fn cluster_step(&mut self, update: Update, meter: &mut Meter) -> Result<()> {
         let (system, chains) = (&*self.system, self.strengths.len());
         if update == Update::Wolff && self.forecast.favours_flood(system.sites()) {
-            let table = self.bond_table.get_or_insert_with(|| BondTable::new(system, &self.flip_tables.temperatures));
+            let table =
+                self.bond_table.get_or_insert_with(|| BondTable::new(system, &self.flip_tables.temperatures));
             let (size, passes) = vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
                 table.flip_clusters(simd, system, &mut self.spins, (chains, &mut self.dice), generator, meter)
             }))?;
@@ -91,7 +93,8 @@ impl Packed {
         let mut size = 0;
         for (lane, &strengths) in self.strengths.iter().enumerate() {
             let (chain, dice, workspace) = (Lane(&mut self.spins, lane), &mut self.dice, &mut self.workspace);
-            size += Grower { spins: Ising, chain, graph: system.graph(), strengths, dice, workspace }.advance(update, 1, meter)?;
+            size += Grower { spins: Ising, chain, graph: system.graph(), strengths, dice, workspace }
+                .advance(update, 1, meter)?;
         }
         if update == Update::Wolff {
             self.forecast.learn(system.sites(), chains, size, None);

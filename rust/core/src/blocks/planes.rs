@@ -21,7 +21,10 @@ impl<'a, const D: usize> Planes<'a, D> {
 
     #[inline(always)]
     pub fn get<R: Float>(&self, like: R, vector: usize) -> [R; D] {
-        each(#[inline(always)] |c| like.read(&self.0[c][vector * R::LANES..(vector + 1) * R::LANES]))
+        each(
+            #[inline(always)]
+            |c| like.read(&self.0[c][vector * R::LANES..(vector + 1) * R::LANES]),
+        )
     }
 
     #[inline(always)]

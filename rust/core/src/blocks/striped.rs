@@ -107,7 +107,14 @@ impl Block for Striped {
         let (stripes, words) = (self.system.stripes(), &mut self.words[..]);
         if update.is_cluster() {
             let (chain, dice, workspace) = (Slots(&mut words[WORDS..]), &mut self.dice, &mut self.workspace);
-            let grower = Grower { spins: Ising, chain, graph: &stripes.graph, strengths: self.strengths, dice, workspace };
+            let grower = Grower {
+                spins: Ising,
+                chain,
+                graph: &stripes.graph,
+                strengths: self.strengths,
+                dice,
+                workspace,
+            };
             return grower.advance(update, count, meter).map(drop);
         }
         let table = self.flip_tables.get(update, &self.system);
@@ -134,7 +141,11 @@ impl Block for Striped {
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, _current: bool) -> Vec<f64> {
         let is_down = self.sites();
         let opposed = |pair: usize| weights.is_some_and(|weights| weights[pair] < 0.0);
-        let unlike = pairs.iter().enumerate().filter(|&(pair, &[a, b])| is_down(a) ^ is_down(b) ^ opposed(pair)).count();
+        let unlike = pairs
+            .iter()
+            .enumerate()
+            .filter(|&(pair, &[a, b])| is_down(a) ^ is_down(b) ^ opposed(pair))
+            .count();
         vec![pairs.len() as f64 - 2.0 * unlike as f64]
     }
 

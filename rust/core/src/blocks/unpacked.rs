@@ -16,9 +16,9 @@ use crate::updates::flood::{Forecast, reflect_clusters};
 use crate::updates::heat_bath::HeatBath;
 use crate::updates::metropolis::Metropolis;
 use crate::updates::overrelaxation::Overrelaxation;
+use crate::updates::skewed;
 use crate::updates::suwa_todo::SuwaTodo;
 use crate::updates::sweep::{Conditions, Rule, Sweeps};
-use crate::updates::skewed;
 use crate::{Result, System, Update};
 
 /// Nanoseconds, roughly, for an attempt at one vector of spins.
@@ -125,8 +125,14 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     }
 
     fn skewed(&mut self, skew: f32, count: usize, meter: &mut Meter) -> Result<()> {
-        let (links, planes) = (graph(&self.system, self.layout).links(), Planes::<D>::new(self.values.view_mut()));
-        let mut sweeps = Sweeps { count, shuffle: Some((&mut self.site_dice, links.slots)), cost: 3 * ATTEMPT_COST, meter };
+        let (links, planes) =
+            (graph(&self.system, self.layout).links(), Planes::<D>::new(self.values.view_mut()));
+        let mut sweeps = Sweeps {
+            count,
+            shuffle: Some((&mut self.site_dice, links.slots)),
+            cost: 3 * ATTEMPT_COST,
+            meter,
+        };
         across_chains!(self.layout, like => {
             let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise(like, &mut self.dice));
             let result = skewed::run(&mut sweeps, (skew, &mut sign), &links, planes, self.conditions.read(like), noise);
@@ -141,7 +147,8 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         for (lane, &strengths) in self.strengths[..self.chains].iter().enumerate() {
             let chain = Planes::<D>::new(self.values.view_mut()).lane::<WIDTH>(lane);
             let (dice, workspace) = (&mut self.dice, &mut self.workspace);
-            size += Grower { spins: self.spins, chain, graph, strengths, dice, workspace }.advance(update, steps, meter)?;
+            size += Grower { spins: self.spins, chain, graph, strengths, dice, workspace }
+                .advance(update, steps, meter)?;
         }
         Ok(size)
     }
@@ -189,7 +196,8 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
 
     fn load(&mut self, configurations: &[Option<&[u8]>]) {
         let (spins, width) = (self.spins, self.layout.width());
-        let (slots, mut planes) = (&graph(&self.system, self.layout).slots, Planes::<D>::new(self.values.view_mut()));
+        let (slots, mut planes) =
+            (&graph(&self.system, self.layout).slots, Planes::<D>::new(self.values.view_mut()));
         let vectors = planes.0[0].len() / LANES - 1;
         if configurations.iter().any(Option::is_none) {
             vectorised!(simd => for vector in 0..vectors {
@@ -214,7 +222,9 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
         let (planes, width) = (Planes::<D>::new(encoded.view_mut()), self.layout.width());
         for (lane, row) in rows.iter_mut().enumerate().filter(|(_, row)| !row.is_empty()) {
             let values: &mut [M::Value] = bytemuck::cast_slice_mut(row);
-            for (site, &slot) in values.chunks_exact_mut(M::VALUES).zip(&graph(&self.system, self.layout).slots) {
+            for (site, &slot) in
+                values.chunks_exact_mut(M::VALUES).zip(&graph(&self.system, self.layout).slots)
+            {
                 for (value, plane) in site.iter_mut().zip(&planes.0) {
                     *value = Value::from_float(plane[slot as usize * width + lane]);
                 }
@@ -232,9 +242,13 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
             Update::RandomMetropolis => self.sweep(Metropolis::new(false), steps, true, meter),
             Update::HeatBath => self.sweep(HeatBath, steps, false, meter),
             Update::SuwaTodo if const { M::DISCRETE } => self.sweep(SuwaTodo, steps, false, meter),
-            Update::Overrelaxation if const { !M::DISCRETE } => self.sweep(Overrelaxation, steps, false, meter),
+            Update::Overrelaxation if const { !M::DISCRETE } => {
+                self.sweep(Overrelaxation, steps, false, meter)
+            }
             Update::Skewed(skew) if const { D == 1 } => self.skewed(skew as f32, steps, meter),
-            Update::Wolff | Update::SwendsenWang if self.layout != Layout::Lanes => self.grow::<1>(update, steps, meter).map(drop),
+            Update::Wolff | Update::SwendsenWang if self.layout != Layout::Lanes => {
+                self.grow::<1>(update, steps, meter).map(drop)
+            }
             Update::Wolff => (0..steps).try_for_each(|_| self.wolff(meter)),
             Update::SwendsenWang => self.grow::<LANES>(update, steps, meter).map(drop),
             _ => update.check(&self.system),

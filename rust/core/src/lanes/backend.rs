@@ -1,7 +1,7 @@
 //! Chooses the instruction set at run time.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Error, Result};
 
@@ -72,10 +72,22 @@ macro_rules! vectorised {
         use $crate::lanes::backend::{Token, token};
         match token() {
             #[cfg(target_arch = "x86_64")]
-            Token::Avx512($simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body),
+            Token::Avx512($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
             #[cfg(target_arch = "x86_64")]
-            Token::Avx2($simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body),
-            Token::Baseline($simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body),
+            Token::Avx2($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            Token::Baseline($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
         }
     }};
 }

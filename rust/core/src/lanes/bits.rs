@@ -110,11 +110,14 @@ pub fn toss<S: Simd>(
     let mut wins = filled(open.simd, false);
     let mut batch = 0;
     loop {
-        let lanes = super::each(#[inline(always)] |_| {
-            let picked = open & generator.bits();
-            open ^= picked;
-            picked
-        });
+        let lanes = super::each(
+            #[inline(always)]
+            |_| {
+                let picked = open & generator.bits();
+                open ^= picked;
+                picked
+            },
+        );
         wins |= read(&Picks { lanes, batch });
         batch += 1;
         if !any(open) || batch == BATCHES {
@@ -148,5 +151,8 @@ pub fn count_lanes<S: Simd>(simd: S, count: usize, word: impl Fn(usize) -> Bits<
             }
         }
     }
-    super::each(#[inline(always)] |lane| totals[lane % 8][lane / 8])
+    super::each(
+        #[inline(always)]
+        |lane| totals[lane % 8][lane / 8],
+    )
 }

@@ -33,9 +33,7 @@ pub struct Generator<V>([V; 4]);
 
 impl Stream {
     pub fn new(seed: Seed) -> Self {
-        Self(std::array::from_fn(|word| {
-            std::array::from_fn(|lane| seed.child((8 * word + lane) as u64).0)
-        }))
+        Self(std::array::from_fn(|word| std::array::from_fn(|lane| seed.child((8 * word + lane) as u64).0)))
     }
 
     /// Lends as many generators as `V` has lanes to a kernel.
@@ -45,8 +43,10 @@ impl Stream {
         simd: S,
         kernel: impl FnOnce(&mut Generator<V>) -> T,
     ) -> T {
-        let mut generator =
-            Generator(super::each(#[inline(always)] |word| V::from_slice(simd, &self.0[word][..V::LEN])));
+        let mut generator = Generator(super::each(
+            #[inline(always)]
+            |word| V::from_slice(simd, &self.0[word][..V::LEN]),
+        ));
         let result = kernel(&mut generator);
         for word in 0..4 {
             generator.0[word].store_slice(&mut self.0[word][..V::LEN]);
@@ -135,7 +135,12 @@ pub struct Dice {
 
 impl Dice {
     pub fn new(seed: Seed) -> Self {
-        Self { stream: Stream::new(seed), words: Buffer::new(), uniforms: Buffer::new(), exponentials: Buffer::new() }
+        Self {
+            stream: Stream::new(seed),
+            words: Buffer::new(),
+            uniforms: Buffer::new(),
+            exponentials: Buffer::new(),
+        }
     }
 
     #[inline(always)]

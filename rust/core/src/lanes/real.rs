@@ -6,12 +6,7 @@ use fearless_simd::{f32x16, f64x8, mask32x16, mask64x8, prelude::*};
 
 /// One real number in each of `LANES` lanes.
 pub trait Real:
-    Copy
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + Neg<Output = Self>
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Neg<Output = Self>
 {
     type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask> + Not<Output = Self::Mask>;
     const LANES: usize;
@@ -61,9 +56,7 @@ pub trait Real:
 }
 
 /// Single precision, which the lattice samplers use.
-pub trait Float:
-    Real + Add<f32, Output = Self> + Sub<f32, Output = Self> + Mul<f32, Output = Self>
-{
+pub trait Float: Real + Add<f32, Output = Self> + Sub<f32, Output = Self> + Mul<f32, Output = Self> {
     /// Running sums in double precision, one for each lane.
     type Sum: Copy;
 
@@ -85,7 +78,8 @@ macro_rules! exponent_methods {
             let rounding = one - (std::f64::consts::FRAC_1_SQRT_2 as $float).to_bits();
             let huge = (1u64 << Self::MANTISSA) as $float;
             let biased = (self.to_bits() + rounding) >> Self::MANTISSA;
-            let exponent = Self::from_bits(biased | huge.to_bits()) - (huge + (one >> Self::MANTISSA) as $float);
+            let exponent =
+                Self::from_bits(biased | huge.to_bits()) - (huge + (one >> Self::MANTISSA) as $float);
             (Self::from_bits(self.to_bits() + one - (biased << Self::MANTISSA)), exponent)
         }
 

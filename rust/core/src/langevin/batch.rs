@@ -41,10 +41,13 @@ impl Batch {
         let (runs, dimension) = (positions.len(), positions[0].len());
         // Spare lanes repeat real runs, so they stay wherever the energy is well behaved.
         let vector = |index: usize| {
-            Doubles(std::array::from_fn(|lane| positions[(index / dimension * RUNS + lane) % runs][index % dimension]))
+            Doubles(std::array::from_fn(|lane| {
+                positions[(index / dimension * RUNS + lane) % runs][index % dimension]
+            }))
         };
         let position: Vec<_> = (0..runs.div_ceil(RUNS) * dimension).map(vector).collect();
-        let (gradient, energy) = (vec![Doubles::default(); position.len()], vec![Doubles::default(); runs.div_ceil(RUNS)]);
+        let (gradient, energy) =
+            (vec![Doubles::default(); position.len()], vec![Doubles::default(); runs.div_ceil(RUNS)]);
         Self { runs, dimension, position, gradient, energy }
     }
 
@@ -72,7 +75,10 @@ impl Batch {
     pub fn set(&mut self, run: usize, energy: f64, gradient: &[f64]) {
         self.energy[run / RUNS].0[run % RUNS] = energy;
         let span = self.span(run / RUNS);
-        self.gradient[span].iter_mut().zip(gradient).for_each(|(vector, &value)| vector.0[run % RUNS] = value);
+        self.gradient[span]
+            .iter_mut()
+            .zip(gradient)
+            .for_each(|(vector, &value)| vector.0[run % RUNS] = value);
     }
 
     /// Where the coordinates of a group are.
@@ -94,7 +100,8 @@ impl Batch {
 
     /// Moves each run by `scale` times its `factor` times the gradient of another batch.
     pub(super) fn shear(&mut self, scale: f64, factors: &[Doubles], other: &Self) {
-        let groups = self.position.chunks_exact_mut(self.dimension).zip(other.gradient.chunks_exact(self.dimension));
+        let groups =
+            self.position.chunks_exact_mut(self.dimension).zip(other.gradient.chunks_exact(self.dimension));
         vectorised!(simd => for ((positions, gradients), factor) in groups.zip(factors) {
             let factor = factor.get(simd) * scale;
             for (position, gradient) in positions.iter_mut().zip(gradients) {

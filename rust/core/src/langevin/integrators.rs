@@ -27,13 +27,20 @@ pub struct Stepper {
 }
 
 impl Stepper {
-    pub fn new(potential: &Arc<dyn Potential>, settings: &Settings, mut replicas: Vec<Batch>, seed: Seed) -> Result<Self> {
+    pub fn new(
+        potential: &Arc<dyn Potential>,
+        settings: &Settings,
+        mut replicas: Vec<Batch>,
+        seed: Seed,
+    ) -> Result<Self> {
         let mut largest = 0.0;
         for replica in &mut replicas {
             potential.evaluate(replica)?;
             for run in 0..replica.runs {
                 if !replica.gradient(run).chain([replica.energy(run)]).all(f64::is_finite) {
-                    return Err(Error::Invalid("the energy and its gradient must be finite at the start".into()));
+                    return Err(Error::Invalid(
+                        "the energy and its gradient must be finite at the start".into(),
+                    ));
                 }
                 largest = replica.energy(run).abs().max(largest);
             }
@@ -76,7 +83,10 @@ impl Stepper {
             Force::Rotational(_) => rotational::propose(self)?,
             Force::Duplicate => {
                 // The force is the Hamiltonian flow of E(x₁) + E(x₂), with x₂ as the momentum.
-                self.trials.iter_mut().zip(&self.replicas).for_each(|(trial, replica)| trial.copy_from(replica));
+                self.trials
+                    .iter_mut()
+                    .zip(&self.replicas)
+                    .for_each(|(trial, replica)| trial.copy_from(replica));
                 let [first, second] = &mut self.trials;
                 leapfrog((first, &*self.potential), (second, &*self.potential), reach, &self.signs)?;
                 self.tally.gradients += 3 * first.runs as u64;
@@ -154,7 +164,8 @@ impl Stepper {
             self.tally.gradients += replica.runs as u64;
             if !(0..replica.runs).all(|run| replica.energy(run).abs() < self.runaway) {
                 return Err(Error::Diverged(
-                    "the Euler integrator diverged; use a smaller dt or gamma, or the exact integrator".into(),
+                    "the Euler integrator diverged; use a smaller dt or gamma, or the exact integrator"
+                        .into(),
                 ));
             }
         }
@@ -192,7 +203,12 @@ impl Stepper {
 }
 
 /// One leapfrog step of `a' = ∇E(b)`, `b' = -∇E(a)`. It keeps volume, and its negative undoes it.
-fn leapfrog(a: (&mut Batch, &dyn Potential), b: (&mut Batch, &dyn Potential), size: f64, factors: &[Doubles]) -> Result<()> {
+fn leapfrog(
+    a: (&mut Batch, &dyn Potential),
+    b: (&mut Batch, &dyn Potential),
+    size: f64,
+    factors: &[Doubles],
+) -> Result<()> {
     a.0.shear(size / 2.0, factors, b.0);
     a.1.evaluate(a.0)?;
     b.0.shear(-size, factors, a.0);
@@ -203,7 +219,13 @@ fn leapfrog(a: (&mut Batch, &dyn Potential), b: (&mut Batch, &dyn Potential), si
 
 /// The Metropolis test. It rejects a cost that is not a number, and counts the `used` lanes it rejects.
 #[inline(always)]
-fn decide<S: Simd>(cost: f64x8<S>, temperature: f64, noise: &mut Wide<S>, used: u64, rejections: &mut u64) -> mask64x8<S> {
+fn decide<S: Simd>(
+    cost: f64x8<S>,
+    temperature: f64,
+    noise: &mut Wide<S>,
+    used: u64,
+    rejections: &mut u64,
+) -> mask64x8<S> {
     let accepted = cost.at_most(noise.exponential() * temperature);
     *rejections += u64::from((f64x8::<S>::flags(!accepted) & used).count_ones());
     accepted

@@ -35,7 +35,8 @@ impl Batch {
     /// Calls `evaluate` with each group's positions and gradients, and stores the energy it returns.
     #[inline(always)]
     fn by_group<S: Simd>(&mut self, mut evaluate: impl FnMut(&[Doubles], &mut [Doubles]) -> f64x8<S>) {
-        let groups = self.position.chunks_exact(self.dimension).zip(self.gradient.chunks_exact_mut(self.dimension));
+        let groups =
+            self.position.chunks_exact(self.dimension).zip(self.gradient.chunks_exact_mut(self.dimension));
         for ((position, gradient), energy) in groups.zip(&mut self.energy) {
             energy.set(evaluate(position, gradient));
         }
@@ -70,7 +71,10 @@ pub struct Gaussian {
 impl Gaussian {
     /// `couplings` is the symmetric matrix J, row by row, and `field` is h.
     pub fn new(couplings: Vec<f64>, field: Vec<f64>) -> Result<Self> {
-        require!(!field.is_empty() && couplings.len() == field.len().pow(2), "J must be a square matrix with a row for each entry of h");
+        require!(
+            !field.is_empty() && couplings.len() == field.len().pow(2),
+            "J must be a square matrix with a row for each entry of h"
+        );
         Ok(Self { couplings, field })
     }
 }
@@ -128,9 +132,13 @@ pub struct Rotors {
 impl Rotors {
     /// The energy of an XY system.
     pub fn new(system: &Arc<System>) -> Result<Self> {
-        require!(system.model() == Model::Xy, "energy must be the XY model: no other lattice model has angles as coordinates");
+        require!(
+            system.model() == Model::Xy,
+            "energy must be the XY model: no other lattice model has angles as coordinates"
+        );
         let edges = system.lattice().edges().iter().enumerate();
-        let both_ways = edges.flat_map(|(edge, &[a, b])| [(a, (b, system.bond(edge))), (b, (a, system.bond(edge)))]);
+        let both_ways =
+            edges.flat_map(|(edge, &[a, b])| [(a, (b, system.bond(edge))), (b, (a, system.bond(edge)))]);
         Ok(Self { bonds: Table::new(system.sites(), both_ways) })
     }
 
@@ -146,7 +154,12 @@ impl Rotors {
 
     /// `Σ J sⱼ` over the neighbours of a site.
     #[inline(always)]
-    pub(super) fn local_field<S: Simd>(&self, simd: S, spins: &[[f64x8<S>; 2]], site: usize) -> [f64x8<S>; 2] {
+    pub(super) fn local_field<S: Simd>(
+        &self,
+        simd: S,
+        spins: &[[f64x8<S>; 2]],
+        site: usize,
+    ) -> [f64x8<S>; 2] {
         let mut field = [f64x8::splat(simd, 0.0); 2];
         for &(other, coupling) in self.bonds.rows().row(site) {
             let [cos, sin] = spins[other as usize];

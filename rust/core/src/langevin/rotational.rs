@@ -92,7 +92,10 @@ pub fn propose(stepper: &mut Stepper) -> Result<()> {
         let mut back = start.clone();
         let failed_back = midpoint.solve(end, -reach, &mut back)?;
         for run in 0..start.runs {
-            let strayed = start.position(run).zip(back.position(run)).any(|(a, b)| (a - b).abs() > 1e4 * tolerance + 1e-10 * a.abs());
+            let strayed = start
+                .position(run)
+                .zip(back.position(run))
+                .any(|(a, b)| (a - b).abs() > 1e4 * tolerance + 1e-10 * a.abs());
             failed[run / RUNS] |= failed_back[run / RUNS] | u64::from(strayed) << (run % RUNS);
         }
     }

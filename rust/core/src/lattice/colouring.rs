@@ -38,10 +38,12 @@ impl Colouring {
         let (mut sources, mut scattered) = (vec![], vec![]);
         let mut group_weights = vec![];
         for group in 0..capacity / LANES {
-            let spans: [_; LANES] = std::array::from_fn(|lane| graph.neighbours.rows().span(group * LANES + lane));
+            let spans: [_; LANES] =
+                std::array::from_fn(|lane| graph.neighbours.rows().span(group * LANES + lane));
             for rank in 0..spans.iter().map(ExactSizeIterator::len).max().unwrap_or(0) {
                 let entries = spans.each_ref().map(|span| span.clone().nth(rank));
-                let others = entries.map(|entry| entry.map_or(capacity as u32, |at| graph.neighbours.entries[at]));
+                let others =
+                    entries.map(|entry| entry.map_or(capacity as u32, |at| graph.neighbours.entries[at]));
                 if let Some(weights) = &graph.weights {
                     group_weights.push(entries.map(|entry| entry.map_or(0.0, |at| weights[at])));
                 }

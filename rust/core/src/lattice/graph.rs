@@ -41,7 +41,13 @@ impl Graph {
             let rows = both_ways.clone().map(|(row, _)| row);
             Table::new(capacity, rows.zip(weights.iter().chain(weights).copied())).entries
         });
-        Self { neighbours: Table::new(capacity, both_ways), weights, slots, quads: OnceLock::new(), bonds: OnceLock::new() }
+        Self {
+            neighbours: Table::new(capacity, both_ways),
+            weights,
+            slots,
+            quads: OnceLock::new(),
+            bonds: OnceLock::new(),
+        }
     }
 
     #[inline(always)]
@@ -55,7 +61,9 @@ impl Graph {
             let mut bonds = vec![];
             for slot in 0..self.neighbours.len() {
                 self.links().visit(slot, |other, weight| {
-                    bonds.extend((other < slot).then_some(([other as u32, slot as u32], weight.unwrap_or(1.0))));
+                    bonds.extend(
+                        (other < slot).then_some(([other as u32, slot as u32], weight.unwrap_or(1.0))),
+                    );
                 });
             }
             bonds
@@ -78,7 +86,9 @@ impl Graph {
                     further.push_back((slot, span.start + taken..span.end));
                 }
                 quads.slots.push(entries.map(|at| at.map_or(slot as u32, |at| rows.entries[at])));
-                quads.weights.extend(self.weights.as_ref().map(|weights| entries.map(|at| at.map_or(0.0, |at| weights[at]))));
+                quads.weights.extend(
+                    self.weights.as_ref().map(|weights| entries.map(|at| at.map_or(0.0, |at| weights[at]))),
+                );
             }
             quads
         })

@@ -37,7 +37,11 @@ impl Lattice {
         for &side in shape {
             let period = stride;
             stride /= side;
-            edges.extend((0..sites).map(|site| [site, site / period * period + (site + stride) % period].map(|end| end as u32)));
+            edges.extend(
+                (0..sites).map(|site| {
+                    [site, site / period * period + (site + stride) % period].map(|end| end as u32)
+                }),
+            );
         }
         Self::from_edges(sites, edges)
     }
@@ -59,4 +63,3 @@ impl Lattice {
         degrees
     }
 }
-

@@ -37,8 +37,9 @@ pub struct Stripes {
 impl Stripes {
     pub fn new(lattice: &Lattice, weights: Option<&[f32]>) -> Self {
         let graph = coloured_graph(lattice, weights, BIT_LANES, true);
-        let mut groups: Vec<_> =
-            (0..graph.neighbours.len() / BIT_LANES).map(|_| Group { used: Word::default(), ranks: vec![] }).collect();
+        let mut groups: Vec<_> = (0..graph.neighbours.len() / BIT_LANES)
+            .map(|_| Group { used: Word::default(), ranks: vec![] })
+            .collect();
         let mut cost = 30 * groups.len();
         for &slot in &graph.slots {
             let (group, lane) = (&mut groups[slot as usize / BIT_LANES], slot as usize % BIT_LANES);
@@ -49,11 +50,12 @@ impl Stripes {
                     group.ranks.push(Rank { stretches: vec![], opposed: Word::default() });
                 }
                 let (Rank { stretches, opposed }, first) = (&mut group.ranks[rank], other + BIT_LANES - lane);
-                let known = stretches.iter().rposition(|stretch| stretch.first == first).unwrap_or_else(|| {
-                    stretches.push(Stretch { lanes: Word::default(), first });
-                    cost += 2;
-                    stretches.len() - 1
-                });
+                let known =
+                    stretches.iter().rposition(|stretch| stretch.first == first).unwrap_or_else(|| {
+                        stretches.push(Stretch { lanes: Word::default(), first });
+                        cost += 2;
+                        stretches.len() - 1
+                    });
                 stretches[known].lanes.set(lane, true);
                 opposed.set(lane, weight.is_some_and(f32::is_sign_negative));
                 rank += 1;

@@ -20,7 +20,8 @@ impl<T: Copy + Default> Table<T> {
     pub fn new(rows: usize, pairs: impl Iterator<Item = (u32, T)> + Clone) -> Self {
         let mut starts = vec![0u32; rows + 2];
         pairs.clone().for_each(|(row, _)| starts[row as usize + 2] += 1);
-        let width = if starts[2..].iter().all(|&length| length == starts[rows + 1]) { starts[rows + 1] } else { 0 };
+        let width =
+            if starts[2..].iter().all(|&length| length == starts[rows + 1]) { starts[rows + 1] } else { 0 };
         for row in 2..starts.len() {
             starts[row] += starts[row - 1];
         }

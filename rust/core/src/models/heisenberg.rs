@@ -31,7 +31,14 @@ impl Spins<3> for Heisenberg {
 
     #[inline(always)]
     fn propose<R: Float>(self, spin: [R; 3], width: R, noise: &mut impl Noise<R>) -> [R; 3] {
-        rotate(spin, width.splat(1.0), each(#[inline(always)] |_| (noise.uniform() - 0.5) * (width * 1.5)))
+        rotate(
+            spin,
+            width.splat(1.0),
+            each(
+                #[inline(always)]
+                |_| (noise.uniform() - 0.5) * (width * 1.5),
+            ),
+        )
     }
 
     #[inline(always)]
@@ -40,7 +47,8 @@ impl Spins<3> for Heisenberg {
         // The depth 1 - cos θ is exponential, cut off at 2. A weak field needs the expansion.
         let (u, one) = (noise.uniform(), x.splat(1.0));
         let exact = -ln(one - u + u * exp(strength * -2.0)) / strength;
-        let expanded = (u + u) * (one - strength * (one - u) * (one - strength * (one - u - u) * (2.0 / 3.0)));
+        let expanded =
+            (u + u) * (one - strength * (one - u) * (one - strength * (one - u - u) * (2.0 / 3.0)));
         let depth = R::choose(strength.less(x.splat(0.02)), expanded, exact);
         // Half a turn about the bisector carries the nearer pole to the field's direction.
         let pole = R::choose(z.less(x.splat(0.0)), -one, one);
@@ -63,7 +71,10 @@ fn rotate<R: Float>(spin: [R; 3], w: R, axis: [R; 3]) -> [R; 3] {
     let once = cross(axis, spin);
     let twice = cross(axis, once);
     let factor = w.splat(2.0) / (w * w + Heisenberg.pair(axis, axis));
-    renormalise(each(#[inline(always)] |c| spin[c] + factor * (w * once[c] + twice[c])))
+    renormalise(each(
+        #[inline(always)]
+        |c| spin[c] + factor * (w * once[c] + twice[c]),
+    ))
 }
 
 #[inline(always)]

@@ -34,11 +34,26 @@ macro_rules! with_spins {
     ($model:expr, $spins:ident => $body:expr) => {{
         use $crate::models::*;
         match $model {
-            Model::Ising => { let $spins = Ising; $body }
-            Model::Xy => { let $spins = Xy; $body }
-            Model::Potts(q) => { let $spins = Potts(q); $body }
-            Model::Clock(q) => { let $spins = Clock(q); $body }
-            Model::Heisenberg => { let $spins = Heisenberg; $body }
+            Model::Ising => {
+                let $spins = Ising;
+                $body
+            }
+            Model::Xy => {
+                let $spins = Xy;
+                $body
+            }
+            Model::Potts(q) => {
+                let $spins = Potts(q);
+                $body
+            }
+            Model::Clock(q) => {
+                let $spins = Clock(q);
+                $body
+            }
+            Model::Heisenberg => {
+                let $spins = Heisenberg;
+                $body
+            }
         }
     }};
 }
@@ -71,10 +86,19 @@ pub(crate) trait Surroundings<R: Float, const D: usize> {
     fn local_field(&self) -> [R; D] {
         let (coupling, field) = self.coupling_and_field();
         let mut sum = [field.splat(-0.0); D];
-        self.neighbours(#[inline(always)] |spin, weight| {
-            sum = each(#[inline(always)] |c| sum[c] + weighted(spin[c], weight));
-        });
-        each(#[inline(always)] |c| if c == 0 { sum[c] * coupling + field } else { sum[c] * coupling })
+        self.neighbours(
+            #[inline(always)]
+            |spin, weight| {
+                sum = each(
+                    #[inline(always)]
+                    |c| sum[c] + weighted(spin[c], weight),
+                );
+            },
+        );
+        each(
+            #[inline(always)]
+            |c| if c == 0 { sum[c] * coupling + field } else { sum[c] * coupling },
+        )
     }
 }
 
@@ -180,15 +204,32 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
 
     #[inline(always)]
     fn energy_change<R: Float>(self, around: &impl Surroundings<R, D>, old: [R; D], new: [R; D]) -> R {
-        self.pair(around.local_field(), each(#[inline(always)] |c| old[c] - new[c]))
+        self.pair(
+            around.local_field(),
+            each(
+                #[inline(always)]
+                |c| old[c] - new[c],
+            ),
+        )
     }
 
     /// The energy of a discrete spin in each of its `states`.
     #[inline(always)]
-    fn state_energies<R: Float>(self, around: &impl Surroundings<R, D>, states: &[[f32; D]], energies: &mut [R]) {
+    fn state_energies<R: Float>(
+        self,
+        around: &impl Surroundings<R, D>,
+        states: &[[f32; D]],
+        energies: &mut [R],
+    ) {
         let field = around.local_field();
         for (energy, state) in energies.iter_mut().zip(states) {
-            *energy = -self.pair(field, each(#[inline(always)] |c| field[0].splat(state[c])));
+            *energy = -self.pair(
+                field,
+                each(
+                    #[inline(always)]
+                    |c| field[0].splat(state[c]),
+                ),
+            );
         }
     }
 
@@ -241,7 +282,10 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
     #[inline(always)]
     fn reflect<R: Float>(self, mirror: [R; D], spin: [R; D]) -> [R; D] {
         let twice = self.pair(mirror, spin) * 2.0;
-        renormalise(each(#[inline(always)] |c| spin[c] - twice * mirror[c]))
+        renormalise(each(
+            #[inline(always)]
+            |c| spin[c] - twice * mirror[c],
+        ))
     }
 }
 
@@ -260,7 +304,10 @@ pub(crate) fn renormalise<R: Float, const D: usize>(spin: [R; D]) -> [R; D] {
         square = square + component * component;
     }
     let factor = square * -0.5 + 1.5;
-    each(#[inline(always)] |c| spin[c] * factor)
+    each(
+        #[inline(always)]
+        |c| spin[c] * factor,
+    )
 }
 
 /// The length and direction of a field. A vanishing field points along the first axis.
@@ -269,5 +316,11 @@ pub(crate) fn polar<R: Float, M: Spins<D>, const D: usize>(spins: M, field: [R; 
     let length = spins.pair(field, field).root();
     let (one, vanishes) = (length.splat(1.0), length.less(length.splat(1e-15)));
     let inverse = one / R::choose(vanishes, one, length);
-    (length, each(#[inline(always)] |c| if c == 0 { R::choose(vanishes, one, field[c] * inverse) } else { field[c] * inverse }))
+    (
+        length,
+        each(
+            #[inline(always)]
+            |c| if c == 0 { R::choose(vanishes, one, field[c] * inverse) } else { field[c] * inverse },
+        ),
+    )
 }

@@ -34,24 +34,35 @@ impl Spins<1> for Potts {
     #[inline(always)]
     fn energy_change<R: Float>(self, around: &impl Surroundings<R, 1>, old: [R; 1], new: [R; 1]) -> R {
         let mut lost = old[0].splat(0.0);
-        around.neighbours(#[inline(always)] |other, weight| {
-            lost = lost + weighted(self.pair(old, other) - self.pair(new, other), weight);
-        });
+        around.neighbours(
+            #[inline(always)]
+            |other, weight| {
+                lost = lost + weighted(self.pair(old, other) - self.pair(new, other), weight);
+            },
+        );
         lost * around.coupling_and_field().0
     }
 
     #[inline(always)]
-    fn state_energies<R: Float>(self, around: &impl Surroundings<R, 1>, states: &[[f32; 1]], energies: &mut [R]) {
+    fn state_energies<R: Float>(
+        self,
+        around: &impl Surroundings<R, 1>,
+        states: &[[f32; 1]],
+        energies: &mut [R],
+    ) {
         let gain = -around.coupling_and_field().0;
         for energy in energies.iter_mut() {
             *energy = gain.splat(0.0);
         }
-        around.neighbours(#[inline(always)] |[other], weight| {
-            let gain = weighted(gain, weight);
-            for (energy, &[state]) in energies.iter_mut().zip(states) {
-                *energy = *energy + gain.only(other.equals(other.splat(state)));
-            }
-        });
+        around.neighbours(
+            #[inline(always)]
+            |[other], weight| {
+                let gain = weighted(gain, weight);
+                for (energy, &[state]) in energies.iter_mut().zip(states) {
+                    *energy = *energy + gain.only(other.equals(other.splat(state)));
+                }
+            },
+        );
     }
 
     fn moments(self) -> usize {

@@ -47,21 +47,38 @@ impl Probe {
 
     /// The numbers in one measurement.
     pub fn columns(&self) -> usize {
-        3 + 3 * self.modes.len() + 2 * self.twists.len() + usize::from(!self.plaquettes.is_empty()) + self.correlations.len()
+        3 + 3 * self.modes.len()
+            + 2 * self.twists.len()
+            + usize::from(!self.plaquettes.is_empty())
+            + self.correlations.len()
     }
 
     /// Refuses a probe that does not fit the system.
     pub fn check(&self, system: &System) -> Result<()> {
         let planar = matches!(system.model(), Model::Xy | Model::Clock(_));
-        require!(planar || (self.twists.is_empty() && self.plaquettes.is_empty()), "twists and plaquettes need planar spins");
-        require!(self.groups.iter().map(Vec::len).sum::<usize>() == system.sites(), "groups must hold each site once");
-        require!(self.modes.iter().all(|mode| mode.len() == self.groups.len()), "modes must weight every group");
-        let whole = |twist: &Twist| twist.stiffness.len() == twist.pairs.len() && twist.current.len() == twist.pairs.len();
+        require!(
+            planar || (self.twists.is_empty() && self.plaquettes.is_empty()),
+            "twists and plaquettes need planar spins"
+        );
+        require!(
+            self.groups.iter().map(Vec::len).sum::<usize>() == system.sites(),
+            "groups must hold each site once"
+        );
+        require!(
+            self.modes.iter().all(|mode| mode.len() == self.groups.len()),
+            "modes must weight every group"
+        );
+        let whole = |twist: &Twist| {
+            twist.stiffness.len() == twist.pairs.len() && twist.current.len() == twist.pairs.len()
+        };
         require!(self.twists.iter().all(whole), "twists must weight every pair");
         let pairs = self.correlations.iter().chain(self.twists.iter().map(|twist| &twist.pairs));
         let lists = pairs.map(|pairs| pairs.as_flattened()).chain(self.groups.iter().map(Vec::as_slice));
         let mut sites = lists.chain([self.plaquettes.as_flattened()]).flatten();
-        require!(sites.all(|&site| (site as usize) < system.sites()), "a probe must name sites of the lattice");
+        require!(
+            sites.all(|&site| (site as usize) < system.sites()),
+            "a probe must name sites of the lattice"
+        );
         Ok(())
     }
 
@@ -71,7 +88,9 @@ impl Probe {
         require!(configurations.len().is_multiple_of(bytes), "configurations must take {bytes} bytes each");
         let layout = Layout::choose(system, configurations.len() / bytes, &[]);
         let mut table = vec![0.0; configurations.len() / bytes * self.columns()];
-        let batches = configurations.chunks(bytes * layout.width()).zip(table.chunks_mut(self.columns() * layout.width()));
+        let batches = configurations
+            .chunks(bytes * layout.width())
+            .zip(table.chunks_mut(self.columns() * layout.width()));
         watch.each(batches.collect(), |(batch, rows), meter| {
             let batch: Vec<_> = batch.chunks(bytes).map(Some).collect();
             let mut block = layout.block(system, batch.len(), Seed(0));
@@ -87,7 +106,8 @@ impl Probe {
     /// Each column, for each lane of a block.
     pub(crate) fn measure(&self, system: &System, block: &mut dyn Block) -> Vec<Vec<f64>> {
         let per_site = 1.0 / system.sites() as f64;
-        let map = |values: &[f64], f: &dyn Fn(f64) -> f64| values.iter().map(|&value| f(value)).collect::<Vec<_>>();
+        let map =
+            |values: &[f64], f: &dyn Fn(f64) -> f64| values.iter().map(|&value| f(value)).collect::<Vec<_>>();
         let sums: Vec<_> = self.groups.iter().map(|sites| block.site_sums(sites)).collect();
         let lanes = sums[0][0].len();
         let combine = |weights: &[f64], component: usize| {
@@ -100,8 +120,11 @@ impl Probe {
         };
         let signed = combine(&vec![1.0; sums.len()], 0);
         let bonds = block.pair_sums(system.lattice().edges(), system.weights.as_deref(), false);
-        let energy: Vec<f64> =
-            bonds.iter().zip(&signed).map(|(bonds, m)| -system.coupling * bonds / system.sites() as f64 - system.field * m).collect();
+        let energy: Vec<f64> = bonds
+            .iter()
+            .zip(&signed)
+            .map(|(bonds, m)| -system.coupling * bonds / system.sites() as f64 - system.field * m)
+            .collect();
         let square = map(&energy, &|e| e * e);
         let mut columns = vec![energy, square, signed];
         for mode in &self.modes {
@@ -117,7 +140,8 @@ impl Probe {
             columns.push(map(&block.pair_sums(pairs, Some(current), true), &|sum| sum * sum * per_site));
         }
         if !self.plaquettes.is_empty() {
-            columns.push(map(&block.vortices(&self.plaquettes), &|count| count / self.plaquettes.len() as f64));
+            columns
+                .push(map(&block.vortices(&self.plaquettes), &|count| count / self.plaquettes.len() as f64));
         }
         for pairs in &self.correlations {
             let mut sums = block.pair_sums(pairs, None, false);

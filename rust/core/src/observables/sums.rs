@@ -34,18 +34,36 @@ pub fn over_pairs<R: Float, M: Spins<D>, const D: usize>(
     weights: Option<&[f64]>,
     current: bool,
 ) -> Vec<f64> {
-    total(view.2, pairs.len(), #[inline(always)] |index| {
-        let (a, b) = (at(view, pairs[index][0]), at(view, pairs[index][1]));
-        let value = if current && M::COMPONENTS == 2 { a[0] * b[1 % D] - a[1 % D] * b[0] } else { spins.pair(a, b) };
-        (value, weights.map_or(1.0, |weights| weights[index]))
-    })
+    total(
+        view.2,
+        pairs.len(),
+        #[inline(always)]
+        |index| {
+            let (a, b) = (at(view, pairs[index][0]), at(view, pairs[index][1]));
+            let value = if current && M::COMPONENTS == 2 {
+                a[0] * b[1 % D] - a[1 % D] * b[0]
+            } else {
+                spins.pair(a, b)
+            };
+            (value, weights.map_or(1.0, |weights| weights[index]))
+        },
+    )
 }
 
 #[inline(always)]
-pub fn over_sites<R: Float, M: Spins<D>, const D: usize>(spins: M, view: View<R, D>, sites: &[u32]) -> Vec<Vec<f64>> {
+pub fn over_sites<R: Float, M: Spins<D>, const D: usize>(
+    spins: M,
+    view: View<R, D>,
+    sites: &[u32],
+) -> Vec<Vec<f64>> {
     let mut components = Vec::with_capacity(spins.moments());
     for component in 0..spins.moments() {
-        let mut sums = total(view.2, sites.len(), #[inline(always)] |index| (spins.moment(at(view, sites[index]), component), 1.0));
+        let mut sums = total(
+            view.2,
+            sites.len(),
+            #[inline(always)]
+            |index| (spins.moment(at(view, sites[index]), component), 1.0),
+        );
         sums.iter_mut().for_each(|sum| *sum *= spins.moment_scale());
         components.push(sums);
     }
@@ -54,9 +72,21 @@ pub fn over_sites<R: Float, M: Spins<D>, const D: usize>(spins: M, view: View<R,
 
 /// The first plane of `angles` is in a unit in which a full turn is `turn`.
 #[inline(always)]
-pub fn over_plaquettes<R: Float, const D: usize>(angles: View<R, D>, turn: f32, plaquettes: &[[u32; 4]]) -> Vec<f64> {
-    total(angles.2, plaquettes.len(), #[inline(always)] |index| {
-        let corners = each(#[inline(always)] |corner| at(angles, plaquettes[index][corner])[0]);
-        (winding(corners, turn).magnitude(), 1.0)
-    })
+pub fn over_plaquettes<R: Float, const D: usize>(
+    angles: View<R, D>,
+    turn: f32,
+    plaquettes: &[[u32; 4]],
+) -> Vec<f64> {
+    total(
+        angles.2,
+        plaquettes.len(),
+        #[inline(always)]
+        |index| {
+            let corners = each(
+                #[inline(always)]
+                |corner| at(angles, plaquettes[index][corner])[0],
+            );
+            (winding(corners, turn).magnitude(), 1.0)
+        },
+    )
 }

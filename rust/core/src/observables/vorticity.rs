@@ -24,9 +24,18 @@ fn turns_added<R: Float>(difference: R, turn: f32) -> R {
 /// Writes the vorticity at each site of each `[rows, columns]` matrix of angles in `[0, turn)`.
 ///
 /// The plaquette of a site reaches to the next row and column, round the edges if need be.
-pub fn vorticity(angles: &[f32], [rows, columns]: [usize; 2], turn: f32, out: &mut [i8], watch: &Watch) -> Result<()> {
+pub fn vorticity(
+    angles: &[f32],
+    [rows, columns]: [usize; 2],
+    turn: f32,
+    out: &mut [i8],
+    watch: &Watch,
+) -> Result<()> {
     let sites = rows * columns;
-    require!(sites > 0 && angles.len() == out.len() && angles.len().is_multiple_of(sites), "angles must be whole {rows}×{columns} matrices");
+    require!(
+        sites > 0 && angles.len() == out.len() && angles.len().is_multiple_of(sites),
+        "angles must be whole {rows}×{columns} matrices"
+    );
     let batch = sites * (1usize << 16).div_ceil(sites);
     watch.each(angles.chunks(batch).zip(out.chunks_mut(batch)).collect(), |(angles, out), meter| {
         // A copy with the first row and column repeated, so that every corner is a plain load.

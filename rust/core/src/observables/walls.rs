@@ -10,12 +10,20 @@ use crate::{Lattice, Result};
 ///
 /// `crossings` gives each bond a number that says which edges of the box it crosses, and that adds
 /// up to zero round a loop only if the loop does not wind.
-pub fn winding_wall(lattice: &Lattice, crossings: &[i64], configurations: &[u8], watch: &Watch) -> Result<Vec<bool>> {
+pub fn winding_wall(
+    lattice: &Lattice,
+    crossings: &[i64],
+    configurations: &[u8],
+    watch: &Watch,
+) -> Result<Vec<bool>> {
     let sites = lattice.sites();
     require!(crossings.len() == lattice.edges().len(), "crossings must have one entry for each bond");
     require!(configurations.len().is_multiple_of(sites), "configurations must have {sites} sites each");
     let bonds = lattice.edges().iter().zip(crossings);
-    let ways = Table::new(sites, bonds.clone().flat_map(|(&[a, b], &crossing)| [(a, (b, crossing)), (b, (a, -crossing))]));
+    let ways = Table::new(
+        sites,
+        bonds.clone().flat_map(|(&[a, b], &crossing)| [(a, (b, crossing)), (b, (a, -crossing))]),
+    );
     // A domain that winds has a bond across the edge, so only those need to be searched.
     let roots: Vec<u32> = bonds.filter(|(_, crossing)| **crossing != 0).map(|(edge, _)| edge[0]).collect();
     let batches = configurations.chunks(sites * (1usize << 16).div_ceil(sites)).collect();
@@ -34,7 +42,9 @@ pub fn winding_wall(lattice: &Lattice, crossings: &[i64], configurations: &[u8],
                 pending.clear();
                 pending.push((root, 0i64));
                 'domain: while let Some((site, offset)) = pending.pop() {
-                    for &(other, crossing) in ways.rows().row(site as usize).iter().filter(|way| states[way.0 as usize] == state) {
+                    for &(other, crossing) in
+                        ways.rows().row(site as usize).iter().filter(|way| states[way.0 as usize] == state)
+                    {
                         match offsets[other as usize].replace(offset + crossing) {
                             None => pending.push((other, offset + crossing)),
                             Some(known) if known == offset + crossing => {}

@@ -1,8 +1,8 @@
 //! Threads, progress and cancellation, for every kind of run.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
@@ -48,8 +48,13 @@ impl Watch<'_> {
     }
 
     /// Does independent pieces of work, in parallel if there is a pool. Results keep their order.
-    pub fn each<I: Send, T: Send>(&self, items: Vec<I>, work: impl Fn(I, &mut Meter) -> Result<T> + Sync) -> Result<Vec<T>> {
-        let one = |item| self.check().and_then(|()| work(item, &mut Meter { watch: self, spent: 0, checked: 0 }));
+    pub fn each<I: Send, T: Send>(
+        &self,
+        items: Vec<I>,
+        work: impl Fn(I, &mut Meter) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let one =
+            |item| self.check().and_then(|()| work(item, &mut Meter { watch: self, spent: 0, checked: 0 }));
         if self.parallel && items.len() > 1 {
             items.into_par_iter().with_max_len(1).map(one).collect()
         } else {

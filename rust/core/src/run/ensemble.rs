@@ -32,20 +32,28 @@ impl Ensemble {
     ) -> Result<Self> {
         let (chains, bytes) = (temperatures.len(), system.configuration_bytes());
         require!(chains > 0 && !starts.is_empty(), "there must be at least one temperature and one start");
-        require!(temperatures.iter().all(|t| t.is_finite() && *t >= 0.0), "temperature must be finite and not negative");
-        require!(starts.iter().flatten().all(|start| start.len() == bytes), "start must take {bytes} bytes for each chain");
+        require!(
+            temperatures.iter().all(|t| t.is_finite() && *t >= 0.0),
+            "temperature must be finite and not negative"
+        );
+        require!(
+            starts.iter().flatten().all(|start| start.len() == bytes),
+            "start must take {bytes} bytes for each chain"
+        );
         updates.iter().try_for_each(|update| update.check(system))?;
         let layout = Layout::choose(system, chains, updates);
         let width = chains.div_ceil(chains.div_ceil(layout.width()));
         // Adding zero turns -0.0, whose inverse is negative, into 0.0.
         let temperatures: Vec<f64> = temperatures.iter().map(|temperature| temperature + 0.0).collect();
-        let blocks = watch.each(temperatures.chunks(width).enumerate().collect(), |(index, temperatures), _| {
-            let mut block = layout.block(system, temperatures.len(), seed.child(index as u64));
-            block.set_temperatures(temperatures);
-            let own = (index * width..).take(temperatures.len()).map(|chain| starts[chain % starts.len()]);
-            block.load(&own.collect::<Vec<_>>());
-            Ok(block)
-        })?;
+        let blocks =
+            watch.each(temperatures.chunks(width).enumerate().collect(), |(index, temperatures), _| {
+                let mut block = layout.block(system, temperatures.len(), seed.child(index as u64));
+                block.set_temperatures(temperatures);
+                let own =
+                    (index * width..).take(temperatures.len()).map(|chain| starts[chain % starts.len()]);
+                block.load(&own.collect::<Vec<_>>());
+                Ok(block)
+            })?;
         Ok(Self { system: Arc::clone(system), temperatures, layout, width, blocks, seed })
     }
 
@@ -68,7 +76,14 @@ impl Ensemble {
             let state = &mut bytemuck::cast_slice_mut(&mut state)[..self.chains() * bytes];
             self.store(state.chunks_mut(bytes).collect(), false, watch)?;
             let starts: Vec<_> = state.chunks(bytes).map(Some).collect();
-            *self = Self::new(&self.system, &self.temperatures, &starts, updates, self.seed.child(u64::MAX), watch)?;
+            *self = Self::new(
+                &self.system,
+                &self.temperatures,
+                &starts,
+                updates,
+                self.seed.child(u64::MAX),
+                watch,
+            )?;
         }
         Ok(())
     }
@@ -98,17 +113,22 @@ impl Ensemble {
         );
         // In a field, reversing all spins is no symmetry.
         let randomise = randomise && self.system.field == 0.0;
-        watch.each(self.blocks.iter_mut().zip(rows.chunks_mut(self.width)).collect(), |(block, rows), _| {
-            block.store(rows, randomise);
-            Ok(())
-        })?;
+        watch.each(
+            self.blocks.iter_mut().zip(rows.chunks_mut(self.width)).collect(),
+            |(block, rows), _| {
+                block.store(rows, randomise);
+                Ok(())
+            },
+        )?;
         Ok(())
     }
 
     /// Each column of the probe, for each chain.
     pub fn measure(&mut self, probe: &Probe, watch: &Watch) -> Result<Vec<Vec<f64>>> {
         let system = &self.system;
-        let mut parts = watch.each(self.blocks.iter_mut().collect(), |block, _| Ok(probe.measure(system, block.as_mut())))?.into_iter();
+        let mut parts = watch
+            .each(self.blocks.iter_mut().collect(), |block, _| Ok(probe.measure(system, block.as_mut())))?
+            .into_iter();
         let mut columns = parts.next().unwrap_or_default();
         columns.iter_mut().for_each(|column| column.truncate(self.width));
         for part in parts {

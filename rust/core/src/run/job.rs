@@ -55,8 +55,10 @@ impl Job<'_> {
     /// The chains at their start.
     pub(crate) fn start(&self, system: &Arc<System>, watch: &Watch) -> Result<Ladders> {
         let stages = [&self.burn_in, &self.spacing];
-        let updates: Vec<_> = stages.iter().flat_map(|stage| &stage.schedule).map(|&(update, _)| update).collect();
-        let ensemble = Ensemble::new(system, &self.temperatures, &self.starts, &updates, self.seed.child(0), watch)?;
+        let updates: Vec<_> =
+            stages.iter().flat_map(|stage| &stage.schedule).map(|&(update, _)| update).collect();
+        let ensemble =
+            Ensemble::new(system, &self.temperatures, &self.starts, &updates, self.seed.child(0), watch)?;
         Ladders::new(ensemble, &self.temperatures, self.rungs, self.seed.child(1))
     }
 
@@ -64,7 +66,10 @@ impl Job<'_> {
     pub fn run(&self, system: &Arc<System>, mut output: Output, watch: &Watch) -> Result<Swaps> {
         let (mut chains, bytes) = (self.start(system, watch)?, system.configuration_bytes());
         let bin = output.probe.map_or(1, |probe| probe.columns() * self.temperatures.len());
-        require!(output.probe.is_none() || (!output.sums.is_empty() && output.sums.len().is_multiple_of(bin)), "sums must hold whole bins of {bin} numbers");
+        require!(
+            output.probe.is_none() || (!output.sums.is_empty() && output.sums.len().is_multiple_of(bin)),
+            "sums must hold whole bins of {bin} numbers"
+        );
         let total = self.burn_in.rounds as f64 + self.records as f64 * self.spacing.rounds as f64;
         let advance = |chains: &mut Ladders, stage: &Stage| -> Result<()> {
             for done in (0..stage.rounds).step_by(64) {
@@ -78,7 +83,10 @@ impl Job<'_> {
         for record in 0..self.records {
             advance(&mut chains, &self.spacing)?;
             if !output.configurations.is_empty() {
-                let rows = output.configurations.iter_mut().map(|rest| rest.split_off_mut(..bytes).unwrap_or_default());
+                let rows = output
+                    .configurations
+                    .iter_mut()
+                    .map(|rest| rest.split_off_mut(..bytes).unwrap_or_default());
                 chains.store(rows.collect(), output.randomise, watch)?;
             }
             if let Some(probe) = output.probe {

@@ -50,8 +50,14 @@ impl Pilot<'_> {
         let (job, (probe, columns)) = (&self.job, self.watched);
         let mut chains = job.start(system, watch)?;
         let ladders = job.temperatures.len() / job.rungs;
-        require!(ladders >= 4 && ladders.is_multiple_of(2), "a pilot needs an even number of ladders, at least four");
-        require!(columns.iter().all(|&column| column < probe.columns()), "a pilot must watch columns of its probe");
+        require!(
+            ladders >= 4 && ladders.is_multiple_of(2),
+            "a pilot needs an even number of ladders, at least four"
+        );
+        require!(
+            columns.iter().all(|&column| column < probe.columns()),
+            "a pilot must watch columns of its probe"
+        );
         chains.advance(&job.burn_in.schedule, job.burn_in.rounds, watch)?;
         let mut schedule = job.spacing.schedule.clone();
         let mut elapsed = 6;
@@ -73,7 +79,8 @@ impl Pilot<'_> {
                 let by_rung = columns.iter().flat_map(|&column| measured[column].chunks(ladders));
                 series.iter_mut().zip(by_rung).for_each(|(series, values)| series.extend(values));
             }
-            let (steady, found): (Vec<_>, Vec<_>) = series.iter_mut().map(|series| examine(series, ladders, lags)).unzip();
+            let (steady, found): (Vec<_>, Vec<_>) =
+                series.iter_mut().map(|series| examine(series, ladders, lags)).unzip();
             if steady.contains(&false) {
                 settled_at = elapsed + length * stride;
             }
@@ -82,7 +89,12 @@ impl Pilot<'_> {
                 let lag = found.iter().flatten().fold(0.0, |longest, lag| lag.max(longest));
                 let spacing = ((lag * stride as f64).ceil() as usize).max(1);
                 watch.report(1.0);
-                return Ok(Tuning { schedule, burn_in: (settled_at + 2 * spacing).max(4 * spacing), spacing, unsettled });
+                return Ok(Tuning {
+                    schedule,
+                    burn_in: (settled_at + 2 * spacing).max(4 * spacing),
+                    spacing,
+                    unsettled,
+                });
             }
             elapsed += length * stride;
             (lags, stride) = (LAGS, if lags == LAGS { 2 * stride } else { stride });
@@ -93,7 +105,8 @@ impl Pilot<'_> {
 /// Repeats each update until it costs half as much as the dearest. Whichever of them does the real
 /// work then gets a fair share of the time.
 fn balance(chains: &mut Ladders, schedule: &mut Schedule, watch: &Watch) -> Result<()> {
-    let costs = schedule.iter().map(|&entry| chains.advance(&[entry], 2, watch)).collect::<Result<Vec<_>>>()?;
+    let costs =
+        schedule.iter().map(|&entry| chains.advance(&[entry], 2, watch)).collect::<Result<Vec<_>>>()?;
     let dearest = costs.iter().copied().max().unwrap_or(0);
     for ((_, steps), cost) in schedule.iter_mut().zip(costs) {
         *steps *= ((dearest + cost) / (2 * cost).max(1)).clamp(1, 64);
@@ -139,7 +152,10 @@ fn examine(series: &mut [f64], chains: usize, lags: usize) -> (bool, Option<f64>
 fn settled(series: &[f64], chains: usize) -> bool {
     let third = series.len() / chains / 3;
     let means = |records: &[f64], parity: usize| -> Vec<f64> {
-        (parity..chains).step_by(2).map(|chain| records[chain..].iter().step_by(chains).sum::<f64>() / third as f64).collect()
+        (parity..chains)
+            .step_by(2)
+            .map(|chain| records[chain..].iter().step_by(chains).sum::<f64>() / third as f64)
+            .collect()
     };
     let (early, late) = (&series[..third * chains], &series[series.len() - third * chains..]);
     let agree = |a: &[f64], b: &[f64]| {

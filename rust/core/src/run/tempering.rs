@@ -37,10 +37,20 @@ pub(crate) struct Ladders {
 impl Ladders {
     pub fn new(ensemble: Ensemble, temperatures: &[f64], rungs: usize, seed: Seed) -> Result<Self> {
         let chains = temperatures.len();
-        require!(rungs > 0 && chains.is_multiple_of(rungs), "{chains} chains must fill ladders of {rungs} rungs");
-        require!(rungs == 1 || temperatures.iter().all(|&t| t > 0.0), "temperature must be positive for tempering");
+        require!(
+            rungs > 0 && chains.is_multiple_of(rungs),
+            "{chains} chains must fill ladders of {rungs} rungs"
+        );
+        require!(
+            rungs == 1 || temperatures.iter().all(|&t| t > 0.0),
+            "temperature must be positive for tempering"
+        );
         Ok(Self {
-            probe: if rungs > 1 { Probe { modes: vec![], ..Probe::basic(ensemble.system()) } } else { Probe::default() },
+            probe: if rungs > 1 {
+                Probe { modes: vec![], ..Probe::basic(ensemble.system()) }
+            } else {
+                Probe::default()
+            },
             ensemble,
             swaps: Swaps { accepted: vec![0; rungs - 1], ..Swaps::default() },
             temperatures: temperatures.to_vec(),
@@ -92,7 +102,10 @@ impl Ladders {
         }
         self.swaps.attempts += self.ladders as u64;
         let mut by_chain = self.temperatures.clone();
-        self.holders.iter().zip(&self.temperatures).for_each(|(&chain, &temperature)| by_chain[chain] = temperature);
+        self.holders
+            .iter()
+            .zip(&self.temperatures)
+            .for_each(|(&chain, &temperature)| by_chain[chain] = temperature);
         self.ensemble.set_temperatures(by_chain);
     }
 

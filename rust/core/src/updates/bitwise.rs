@@ -89,8 +89,12 @@ impl FlipTable {
                     let change = if change.abs() < 1e-12 * system.energy_unit() { 0.0 } else { change };
                     if change > 0.0 || update == Update::HeatBath {
                         by_degree[degree].push(Class {
-                            pattern: each(|bit| Word([((unlike | down << 4) as u64 >> bit & 1).wrapping_sub(1); 4])),
-                            chances: Chances::new(temperatures.iter().map(|&(lanes, t)| (lanes, chance(change, t)))),
+                            pattern: each(|bit| {
+                                Word([((unlike | down << 4) as u64 >> bit & 1).wrapping_sub(1); 4])
+                            }),
+                            chances: Chances::new(
+                                temperatures.iter().map(|&(lanes, t)| (lanes, chance(change, t))),
+                            ),
                         });
                     }
                 }
@@ -112,17 +116,22 @@ impl FlipTable {
         let simd = own.simd;
         let situation = [count[0], count[1], count[2], count[3], own & filled(simd, self.in_field)];
         let (classes, textbook) = (&self.by_degree[degree][..], self.update == Update::RandomMetropolis);
-        toss(generator, used, #[inline(always)] |picks| {
-            let mut flips = if textbook { picks.all_at_first() } else { picks.wins_fifteen_in_sixteen() };
-            for class in classes {
-                let mut members = filled(simd, true);
-                for (bits, pattern) in situation.iter().zip(&class.pattern) {
-                    members &= *bits ^ pattern.load(simd);
+        toss(
+            generator,
+            used,
+            #[inline(always)]
+            |picks| {
+                let mut flips = if textbook { picks.all_at_first() } else { picks.wins_fifteen_in_sixteen() };
+                for class in classes {
+                    let mut members = filled(simd, true);
+                    for (bits, pattern) in situation.iter().zip(&class.pattern) {
+                        members &= *bits ^ pattern.load(simd);
+                    }
+                    flips ^= members & (flips ^ picks.wins(&class.chances));
                 }
-                flips ^= members & (flips ^ picks.wins(&class.chances));
-            }
-            flips
-        })
+                flips
+            },
+        )
     }
 
     /// Sweeps with lanes across chains.
@@ -135,13 +144,25 @@ impl FlipTable {
         sweeps: &mut Sweeps,
         generator: &mut Generator<Bits<S>>,
     ) -> Result<()> {
-        sweeps.run(spins.len(), #[inline(always)] |site| {
-            let (own, mut unlike) = (spins[site].load(simd), Unlike::new(simd));
-            let degree = links.visit(site, #[inline(always)] |other, weight| {
-                unlike.add(own ^ spins[other].load(simd) ^ filled(simd, weight.is_some_and(f32::is_sign_negative)));
-            });
-            spins[site] = Word((own ^ self.flips(own, unlike, degree, filled(simd, true), generator)).to_array());
-        })
+        sweeps.run(
+            spins.len(),
+            #[inline(always)]
+            |site| {
+                let (own, mut unlike) = (spins[site].load(simd), Unlike::new(simd));
+                let degree = links.visit(
+                    site,
+                    #[inline(always)]
+                    |other, weight| {
+                        unlike.add(
+                            own ^ spins[other].load(simd)
+                                ^ filled(simd, weight.is_some_and(f32::is_sign_negative)),
+                        );
+                    },
+                );
+                spins[site] =
+                    Word((own ^ self.flips(own, unlike, degree, filled(simd, true), generator)).to_array());
+            },
+        )
     }
 }
 
@@ -172,19 +193,35 @@ impl BondTable {
         for (edge, &[a, b]) in edges.iter().enumerate() {
             let unlike = spins[a as usize].load(simd) ^ spins[b as usize].load(simd);
             let satisfied = unlike ^ filled(simd, system.bond(edge) > 0.0);
-            bonds.push(toss(generator, satisfied, #[inline(always)] |picks| picks.wins(&self.0[0])));
+            bonds.push(toss(
+                generator,
+                satisfied,
+                #[inline(always)]
+                |picks| picks.wins(&self.0[0]),
+            ));
         }
         bonds.push(nobody);
         let mut cluster = vec![nobody; spins.len()];
         for lane in 0..chains {
             cluster[dice.below(spins.len())][lane / 64] |= 1 << (lane % 64);
         }
-        let passes = system.floodways().flood(&mut cluster, &bonds, #[inline(always)] |lanes| any(lanes), meter)?;
+        let passes = system.floodways().flood(
+            &mut cluster,
+            &bonds,
+            #[inline(always)]
+            |lanes| any(lanes),
+            meter,
+        )?;
         let mut held = nobody;
         if system.field != 0.0 {
             for (spin, &lanes) in spins.iter().zip(&cluster) {
                 let following = spin.load(simd) ^ filled(simd, system.field > 0.0);
-                held |= toss(generator, lanes & following, #[inline(always)] |picks| picks.wins(&self.0[1]));
+                held |= toss(
+                    generator,
+                    lanes & following,
+                    #[inline(always)]
+                    |picks| picks.wins(&self.0[1]),
+                );
             }
         }
         let mut sizes = nobody;

@@ -47,7 +47,11 @@ impl Strengths {
         let beta = f64::from(system.beta(temperature)) / system.energy_unit();
         let (coupling, cost) = (system.coupling * beta, M::ONLY_COST.filter(|_| system.equal_strengths));
         let chance = |cost: f64| (-(-cost * coupling.abs()).exp_m1() / cost).copysign(coupling);
-        Self { coupling: cost.map_or(coupling, chance) as f32, uniform: cost.is_some(), field: (2.0 * system.field * beta) as f32 }
+        Self {
+            coupling: cost.map_or(coupling, chance) as f32,
+            uniform: cost.is_some(),
+            field: (2.0 * system.field * beta) as f32,
+        }
     }
 }
 

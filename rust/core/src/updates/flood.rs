@@ -37,14 +37,21 @@ impl Floodways {
             onward[low as usize] = bond;
         }
         let others = bonds.filter(|&(low, _, bond)| onward[low as usize] != bond);
-        let earlier = Table::new(lattice.sites(), others.clone().map(|(low, high, bond)| (high, [low, bond])));
+        let earlier =
+            Table::new(lattice.sites(), others.clone().map(|(low, high, bond)| (high, [low, bond])));
         let later = Table::new(lattice.sites(), others.map(|(low, high, bond)| (low, [high, bond])));
         Self { onward, earlier, later }
     }
 
     /// Spreads `cluster` along the `bonds` that hold, and returns the number of passes.
     #[inline(always)]
-    pub fn flood<B>(&self, cluster: &mut [B], bonds: &[B], any: impl Fn(B) -> bool, meter: &mut Meter) -> Result<usize>
+    pub fn flood<B>(
+        &self,
+        cluster: &mut [B],
+        bonds: &[B],
+        any: impl Fn(B) -> bool,
+        meter: &mut Meter,
+    ) -> Result<usize>
     where
         B: Copy + BitAnd<Output = B> + BitOr<Output = B> + BitXor<Output = B>,
     {
@@ -134,9 +141,15 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     let strength = conditions.coupling * conditions.beta;
     let mut bonds = vec![0u16; edges.len() + 1];
     for (edge, (bond, &[a, b])) in bonds.iter_mut().zip(edges).enumerate() {
-        let ends = [spins.project(mirror, planes.get(like, a as usize)), spins.project(mirror, planes.get(like, b as usize))];
+        let ends = [
+            spins.project(mirror, planes.get(like, a as usize)),
+            spins.project(mirror, planes.get(like, b as usize)),
+        ];
         let weight = system.weights.as_ref().map_or(1.0, |weights| weights[edge] as f32);
-        *bond = noise.exponential().less(spins.separation_cost(ends[0], ends[1]) * strength * weight).to_bitmask() as u16;
+        *bond = noise
+            .exponential()
+            .less(spins.separation_cost(ends[0], ends[1]) * strength * weight)
+            .to_bitmask() as u16;
     }
     let mut cluster = vec![0u16; system.sites()];
     for lane in 0..chains {
@@ -152,9 +165,16 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     }
     let mut size = 0;
     for (site, lanes) in cluster.iter().enumerate() {
-        let (spin, moves) = (planes.get(like, site), mask32x16::from_bitmask(like.simd, (lanes & !held).into()));
+        let (spin, moves) =
+            (planes.get(like, site), mask32x16::from_bitmask(like.simd, (lanes & !held).into()));
         let image = spins.reflect(mirror, spin);
-        planes.set(site, each(#[inline(always)] |c| Real::choose(moves, image[c], spin[c])));
+        planes.set(
+            site,
+            each(
+                #[inline(always)]
+                |c| Real::choose(moves, image[c], spin[c]),
+            ),
+        );
         size += lanes.count_ones() as usize;
     }
     Ok((size, passes))

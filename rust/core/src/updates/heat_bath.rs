@@ -25,15 +25,26 @@ impl Rule for HeatBath {
             // Two states need only the logistic function of their gap.
             let other = spins.propose(spin, conditions.width, noise);
             let gap = spins.energy_change(around, spin, other);
-            let odds = exp((gap * conditions.beta).only(gap.splat(TIE).less(gap.magnitude())).smaller(gap.splat(80.0)));
+            let odds = exp((gap * conditions.beta)
+                .only(gap.splat(TIE).less(gap.magnitude()))
+                .smaller(gap.splat(80.0)));
             let moves = (noise.uniform() * (odds + 1.0)).less(gap.splat(1.0));
-            each(#[inline(always)] |c| R::choose(moves, other[c], spin[c]))
+            each(
+                #[inline(always)]
+                |c| R::choose(moves, other[c], spin[c]),
+            )
         } else if M::DISCRETE {
             let total = candidates.weigh(spins, around, conditions.beta);
             spins.state(candidates.index_at(noise.uniform() * total))
         } else {
             let field = around.local_field();
-            spins.thermal(each(#[inline(always)] |c| field[c] * conditions.beta), noise)
+            spins.thermal(
+                each(
+                    #[inline(always)]
+                    |c| field[c] * conditions.beta,
+                ),
+                noise,
+            )
         }
     }
 }

@@ -39,6 +39,9 @@ impl Rule for Metropolis {
         } else {
             change.at_most(noise.exponential() * conditions.temperature)
         };
-        each(#[inline(always)] |c| R::choose(accepted, proposal[c], spin[c]))
+        each(
+            #[inline(always)]
+            |c| R::choose(accepted, proposal[c], spin[c]),
+        )
     }
 }

@@ -71,13 +71,22 @@ impl Update {
         let model = system.model();
         match self {
             Self::Overrelaxation => {
-                require!(model.states() == 0, "update \"overrelaxation\" needs continuous spins: a discrete spin's mirror image about its field is not a state");
+                require!(
+                    model.states() == 0,
+                    "update \"overrelaxation\" needs continuous spins: a discrete spin's mirror image about its field is not a state"
+                );
             }
             Self::SuwaTodo => {
-                require!(model.states() > 0, "update \"suwa_todo\" needs discrete spins: it shares out weight among a finite list of states");
+                require!(
+                    model.states() > 0,
+                    "update \"suwa_todo\" needs discrete spins: it shares out weight among a finite list of states"
+                );
             }
             Self::Skewed(skew) => {
-                require!(model == Model::Ising, "update \"skewed\" needs Ising spins: it favours flips of one sign");
+                require!(
+                    model == Model::Ising,
+                    "update \"skewed\" needs Ising spins: it favours flips of one sign"
+                );
                 require!((0.0..=1.0).contains(&skew), "skew must be from 0 to 1, not {skew}");
             }
             Self::Wolff | Self::SwendsenWang if matches!(model, Model::Potts(_)) => {

@@ -24,6 +24,9 @@ impl Rule for Overrelaxation {
         let square = spins.pair(field, field);
         // Without a field every direction has the same energy, and the spin simply reverses.
         let factor = (spins.pair(field, spin) * 2.0 / square).only(square.splat(1e-30).less(square));
-        renormalise(each(#[inline(always)] |c| factor * field[c] - spin[c]))
+        renormalise(each(
+            #[inline(always)]
+            |c| factor * field[c] - spin[c],
+        ))
     }
 }

@@ -35,23 +35,33 @@ pub fn run<R: Float, const D: usize>(
             rates[slot as usize] = [zero; 2];
             refresh(graph, &planes, &conditions, slot as usize, &mut rates, &mut totals);
         }
-        sweeps.run(attempts, #[inline(always)] |slot| {
-            let bias = *sign * skew;
-            let [plain, signed] = rates[slot];
-            let flips = (noise.uniform() * 2.0).less(plain - bias * signed);
-            // The chance of a reversal, given that no spin flipped.
-            let idle = one * attempts as f32 - (totals[0] - bias * totals[1]);
-            let reverses = !flips & (noise.uniform() * idle).less(bias * totals[1] * 2.0);
-            *sign = R::choose(reverses, -*sign, *sign);
-            if R::flags(flips) != 0 {
-                let spin = planes.get(one, slot);
-                planes.set(slot, each(#[inline(always)] |c| R::choose(flips, -spin[c], spin[c])));
-                refresh(graph, &planes, &conditions, slot, &mut rates, &mut totals);
-                for &other in graph.neighbours.row(slot) {
-                    refresh(graph, &planes, &conditions, other as usize, &mut rates, &mut totals);
+        sweeps.run(
+            attempts,
+            #[inline(always)]
+            |slot| {
+                let bias = *sign * skew;
+                let [plain, signed] = rates[slot];
+                let flips = (noise.uniform() * 2.0).less(plain - bias * signed);
+                // The chance of a reversal, given that no spin flipped.
+                let idle = one * attempts as f32 - (totals[0] - bias * totals[1]);
+                let reverses = !flips & (noise.uniform() * idle).less(bias * totals[1] * 2.0);
+                *sign = R::choose(reverses, -*sign, *sign);
+                if R::flags(flips) != 0 {
+                    let spin = planes.get(one, slot);
+                    planes.set(
+                        slot,
+                        each(
+                            #[inline(always)]
+                            |c| R::choose(flips, -spin[c], spin[c]),
+                        ),
+                    );
+                    refresh(graph, &planes, &conditions, slot, &mut rates, &mut totals);
+                    for &other in graph.neighbours.row(slot) {
+                        refresh(graph, &planes, &conditions, other as usize, &mut rates, &mut totals);
+                    }
                 }
-            }
-        })?;
+            },
+        )?;
     }
     Ok(())
 }
@@ -68,8 +78,12 @@ fn refresh<R: Float, const D: usize>(
 ) {
     let spin = planes.get(conditions.field, slot)[0];
     let field = Site { neighbourhood, planes, conditions, vector: slot }.local_field()[0];
-    let rate = spin.splat(1.0) / (exp((spin * field * conditions.beta * 2.0).smaller(spin.splat(60.0))) + 1.0);
+    let rate =
+        spin.splat(1.0) / (exp((spin * field * conditions.beta * 2.0).smaller(spin.splat(60.0))) + 1.0);
     let (old, new) = (rates[slot], [rate, rate * spin]);
-    *totals = each(#[inline(always)] |k| totals[k] + (new[k] - old[k]));
+    *totals = each(
+        #[inline(always)]
+        |k| totals[k] + (new[k] - old[k]),
+    );
     rates[slot] = new;
 }

@@ -29,7 +29,8 @@ impl Rule for SuwaTodo {
         let fraction = noise.uniform() * BOLDNESS.recip() as f32;
         let mut position = one;
         for (state, &weight) in candidates.weights.iter().enumerate() {
-            let share = (present - state as f32 + fraction.only(present.equals(one.splat(state as f32)))).smaller(one);
+            let share = (present - state as f32 + fraction.only(present.equals(one.splat(state as f32))))
+                .smaller(one);
             position = position + weight * share.larger(one.splat(0.0));
         }
         let next = candidates.index_at(position - total.only(total.less(position)));

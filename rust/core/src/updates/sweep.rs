@@ -47,7 +47,13 @@ pub trait Rule: Copy {
 /// Finds the neighbours of each vector of spins.
 pub trait Neighbourhood {
     fn vectors(&self) -> usize;
-    fn read<R: Float, const D: usize>(&self, planes: &Planes<D>, like: R, vector: usize, visit: impl FnMut([R; D], Option<R>));
+    fn read<R: Float, const D: usize>(
+        &self,
+        planes: &Planes<D>,
+        like: R,
+        vector: usize,
+        visit: impl FnMut([R; D], Option<R>),
+    );
 }
 
 impl Neighbourhood for Links<'_> {
@@ -57,10 +63,26 @@ impl Neighbourhood for Links<'_> {
     }
 
     #[inline(always)]
-    fn read<R: Float, const D: usize>(&self, planes: &Planes<D>, like: R, slot: usize, mut visit: impl FnMut([R; D], Option<R>)) {
-        self.visit(slot, #[inline(always)] |other, weight| {
-            visit(planes.get(like, other), weight.map(#[inline(always)] |weight| like.splat(weight)));
-        });
+    fn read<R: Float, const D: usize>(
+        &self,
+        planes: &Planes<D>,
+        like: R,
+        slot: usize,
+        mut visit: impl FnMut([R; D], Option<R>),
+    ) {
+        self.visit(
+            slot,
+            #[inline(always)]
+            |other, weight| {
+                visit(
+                    planes.get(like, other),
+                    weight.map(
+                        #[inline(always)]
+                        |weight| like.splat(weight),
+                    ),
+                );
+            },
+        );
     }
 }
 
@@ -71,17 +93,35 @@ impl Neighbourhood for Colouring {
     }
 
     #[inline(always)]
-    fn read<R: Float, const D: usize>(&self, planes: &Planes<D>, like: R, group: usize, mut visit: impl FnMut([R; D], Option<R>)) {
+    fn read<R: Float, const D: usize>(
+        &self,
+        planes: &Planes<D>,
+        like: R,
+        group: usize,
+        mut visit: impl FnMut([R; D], Option<R>),
+    ) {
         let span = self.sources.rows().span(group);
         for (entry, &source) in span.clone().zip(&self.sources.entries[span]) {
-            let spin = each(#[inline(always)] |c| match source {
-                Source::Run(first) => like.read(&planes.0[c][first as usize..]),
-                Source::Scattered(index) => {
-                    let slots = &self.scattered[index as usize];
-                    like.read(&each::<_, LANES>(#[inline(always)] |lane| planes.0[c][slots[lane] as usize]))
-                }
-            });
-            visit(spin, self.weights.as_ref().map(#[inline(always)] |weights| like.read(&weights[entry])));
+            let spin = each(
+                #[inline(always)]
+                |c| match source {
+                    Source::Run(first) => like.read(&planes.0[c][first as usize..]),
+                    Source::Scattered(index) => {
+                        let slots = &self.scattered[index as usize];
+                        like.read(&each::<_, LANES>(
+                            #[inline(always)]
+                            |lane| planes.0[c][slots[lane] as usize],
+                        ))
+                    }
+                },
+            );
+            visit(
+                spin,
+                self.weights.as_ref().map(
+                    #[inline(always)]
+                    |weights| like.read(&weights[entry]),
+                ),
+            );
         }
     }
 }
@@ -151,10 +191,15 @@ impl Sweeps<'_, '_> {
         let like = conditions.field;
         let noise = &mut Lanewise(like, dice);
         let mut candidates = Candidates { states, weights: vec![like; states.len()] };
-        self.run(neighbourhood.vectors(), #[inline(always)] |vector| {
-            let site = Site { neighbourhood, planes: &planes, conditions: &conditions, vector };
-            let spin = rule.apply(spins, planes.get(like, vector), &site, &conditions, &mut candidates, noise);
-            planes.set(vector, spin);
-        })
+        self.run(
+            neighbourhood.vectors(),
+            #[inline(always)]
+            |vector| {
+                let site = Site { neighbourhood, planes: &planes, conditions: &conditions, vector };
+                let spin =
+                    rule.apply(spins, planes.get(like, vector), &site, &conditions, &mut candidates, noise);
+                planes.set(vector, spin);
+            },
+        )
     }
 }

@@ -27,7 +27,14 @@ impl Forest<'_> {
 
     /// Joins the ends of each of `count` bonds whose cost exceeds its random number.
     #[inline(always)]
-    fn join(&mut self, count: usize, dice: &mut Dice, uniform: bool, cost: impl Fn(usize) -> f32, ends: impl Fn(usize) -> [u32; 2]) {
+    fn join(
+        &mut self,
+        count: usize,
+        dice: &mut Dice,
+        uniform: bool,
+        cost: impl Fn(usize) -> f32,
+        ends: impl Fn(usize) -> [u32; 2],
+    ) {
         for first in (0..count).step_by(BATCH) {
             let size = BATCH.min(count - first);
             let barriers = if uniform { dice.uniforms(size) } else { dice.exponentials(size) };

@@ -36,7 +36,8 @@ impl<M, C> Grower<'_, M, C> {
         // Spare entries, since four slots are written to the queue however many of them join.
         self.workspace.list.resize(sites + 4, 0);
         self.workspace.free.resize(self.graph.neighbours.len(), 1.0);
-        let plain = self.graph.weights.is_none() && self.graph.quads().next.is_empty() && self.strengths.field == 0.0;
+        let plain =
+            self.graph.weights.is_none() && self.graph.quads().next.is_empty() && self.strengths.field == 0.0;
         vectorised!(simd => {
             for _ in 0..steps {
                 let size = if plain { self.grow::<_, D, true>(simd) } else { self.grow::<_, D, false>(simd) };
@@ -63,7 +64,8 @@ impl<M, C> Grower<'_, M, C> {
         C: Chain<D>,
     {
         let (spins, Strengths { coupling, uniform, field }) = (self.spins, self.strengths);
-        let (seed, mirror) = (self.graph.slots[self.dice.below(self.graph.slots.len())], spins.mirror(self.dice));
+        let (seed, mirror) =
+            (self.graph.slots[self.dice.below(self.graph.slots.len())], spins.mirror(self.dice));
         let (queue, free) = (&mut self.workspace.list[..], &mut self.workspace.free[..]);
         let mut chain = self.chain.first_slots(free.len());
         let Quads { slots: quads, weights, next } = self.graph.quads();
@@ -91,9 +93,24 @@ impl<M, C> Grower<'_, M, C> {
             let (own, mut entry) = (spins.project(mirror, spin), slot);
             loop {
                 let others = quads[entry];
-                let theirs = each::<_, 4>(#[inline(always)] |k| spins.project(mirror, chain.spin(others[k] as usize)));
-                let open = f32x4::load_array(simd, each(#[inline(always)] |k| free[others[k] as usize]));
-                let mut costs = f32x4::load_array(simd, each(#[inline(always)] |k| spins.separation_cost(own, theirs[k]))) * (open * coupling);
+                let theirs = each::<_, 4>(
+                    #[inline(always)]
+                    |k| spins.project(mirror, chain.spin(others[k] as usize)),
+                );
+                let open = f32x4::load_array(
+                    simd,
+                    each(
+                        #[inline(always)]
+                        |k| free[others[k] as usize],
+                    ),
+                );
+                let mut costs = f32x4::load_array(
+                    simd,
+                    each(
+                        #[inline(always)]
+                        |k| spins.separation_cost(own, theirs[k]),
+                    ),
+                ) * (open * coupling);
                 if !PLAIN && let Some(weights) = weights.get(entry) {
                     costs *= f32x4::load_array_ref(simd, weights);
                 }
@@ -103,12 +120,15 @@ impl<M, C> Grower<'_, M, C> {
                 let barrier = f32x4::load_array_ref(simd, &barriers[barriers.len() - 1]);
                 barriers = &barriers[..barriers.len() - 1];
                 let joined = barrier.simd_lt(costs);
-                for (&other, open) in others.iter().zip(joined.select(f32x4::splat(simd, 0.0), open).to_array()) {
+                for (&other, open) in
+                    others.iter().zip(joined.select(f32x4::splat(simd, 0.0), open).to_array())
+                {
                     free[other as usize] = open;
                 }
                 let joins = joined.to_bitmask() as usize % 16;
                 let packing = u8x16::load_array_ref(simd, &PACKING[joins]);
-                let packed = u32x4::load_array_ref(simd, &quads[entry]).to_bytes().swizzle_dyn_within_blocks(packing);
+                let packed =
+                    u32x4::load_array_ref(simd, &quads[entry]).to_bytes().swizzle_dyn_within_blocks(packing);
                 waiting[0].0.store_slice(&mut queue[tail..tail + 4]);
                 tail += waiting[0].1;
                 waiting = [waiting[1], (u32x4::from_bytes(packed), joins.count_ones() as usize)];

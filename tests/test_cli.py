@@ -1,0 +1,161 @@
+"""The command line, as a user runs it."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import warnings
+
+import numpy as np
+import phaserust as pr
+import pytest
+from phaserust.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.formatwarning", warnings.formatwarning)
+
+    def run(command, fails=False):
+        monkeypatch.setattr(sys, "argv", ["phaserust", *command.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        assert bool(stopped.value.code) == fails, stopped.value.code
+        return stopped.value.code if fails else capsys.readouterr().out
+
+    return run
+
+
+def test_the_main_job(run, tmp_path):
+    found = json.loads(
+        run("diagnose ising --size 16 --samples 500 --sizes 8,12,16 --seed 1 --out here --json")
+    )
+    assert found["peak"]["value"] == pytest.approx(2.3, abs=0.12)
+    assert abs(found["transition"]["value"] - 2.2692) < 3 * found["transition"]["error"]
+    assert found["learned"] == "energy"
+    assert {path.name for path in (tmp_path / "here").iterdir()} == {
+        "report.html",
+        "curves.png",
+        "diagnosis.json",
+    }
+    assert "add --overwrite" in run("diagnose ising --out here", fails=True)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "potts --q 3 --lattice triangular --size 6",
+        "heisenberg --lattice cubic --size 4",
+        "clock --q 5 --lattice honeycomb --size 4",
+        "ising --lattice chain --boundary open",
+    ],
+)
+def test_sampling_to_a_file_and_diagnosing_it(run, model):
+    run(f"sample {model} -T 0.5:2.5:0.5 --samples 100 --out run.h5 --seed 1")
+    assert len(pr.load("run.h5")) == 500
+    assert "exists already" in run("sample ising --out run.h5", fails=True)
+    assert "One lattice size cannot" in run("diagnose run.h5 --seed 1")
+
+
+def test_a_users_file_with_a_grid(run, ising_data):
+    np.save("spins.npy", ising_data.configurations[::5] > 0)
+    found = json.loads(run("diagnose spins.npy --temperatures 1:5:0.2 --network mlp --json --seed 0"))
+    assert (found["learned"], found["transition"]) == ("magnetization", None)
+
+
+def test_measure(run, tmp_path):
+    found = json.loads(
+        run("measure ising --size 4x6 -J 2 -T 3,5 --update wolff,heat_bath --seed 1 --json --out here")
+    )
+    exact = pr.exact.kaufman((4, 6), [3, 5], J=2)["energy"]
+    assert (np.abs(found["energy"]["value"] - exact) < 5 * np.array(found["energy"]["error"])).all()
+    assert len(list((tmp_path / "here").iterdir())) == 3
+
+
+def test_langevin_never_writes_over_an_earlier_run(run, tmp_path):
+    first, second = json.loads(run("langevin --time 1 --runs 4000 --seed 1 --json"))["runs"]
+    assert (first["x"]["value"][-1][0], second["x"]["value"][-1][0]) == pytest.approx(
+        (0.5045, 0.0033), abs=0.08
+    )
+    assert "magnetization" in run("langevin xy --size 4 --force exponential --time 0.5 --runs 8")
+    assert len(list(tmp_path.glob("results/*/relaxation.png"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "count"),
+    [
+        pytest.param("paper --size 8 --samples 4000", 23, id="paper"),
+        pytest.param("slides --size 3 --samples 100", 11, id="slides"),
+    ],
+)
+def test_reproduce_draws_every_figure(run, tmp_path, command, count):
+    run(f"reproduce {command} --out here")
+    assert len(list(tmp_path.glob("here/figure-*.png"))) == count
+    assert (tmp_path / "here/comparison.md").read_text(encoding="utf-8").count("](figure-") == count
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("diagnose isign", "none of the models ising"),
+        ("diagnose missing.npz", "no such file"),
+        ("diagnose ising --size 100000", "memory"),
+        ("diagnose ising --packed", "applies only to files"),
+        ("diagnose potts", "needs q"),
+        ("measure xy --field 1", "takes J, not h"),
+        ("measure ising -T 1:2", "first:last:step"),
+        ("measure ising -T -1", "must be positive"),
+        ("langevin --integrator euler", "diverged"),
+    ],
+)
+def test_bad_input_gives_one_message(run, tmp_path, command, message):
+    assert message in run(command, fails=True)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import phaserust as pr; pr.sample(pr.Ising(4), 2, 5)",
+        "from phaserust.cli import app; app(['--help'], standalone_mode=False)",
+    ],
+)
+def test_start_up_loads_neither_scikit_learn_nor_matplotlib(script):
+    subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            f"{script}; import sys; assert not {{'sklearn', 'matplotlib'}} & set(sys.modules)",
+        ],
+        check=True,
+        capture_output=True,
+    )
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_progress_bars_appear_on_a_terminal_and_leave_json_clean():
+    screen, terminal = os.openpty()
+    command = [
+        sys.executable,
+        "-m",
+        "phaserust",
+        "measure",
+        "xy",
+        "--size",
+        "16",
+        "--samples",
+        "500",
+        "--json",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=terminal, env={**os.environ, "TERM": "xterm"}
+    ) as child:
+        shown = []
+        reader = threading.Thread(
+            target=lambda: shown.extend(iter(lambda: os.read(screen, 4096), b"")), daemon=True
+        )
+        reader.start()
+        assert "energy" in json.loads(child.stdout.read())
+    assert b"Measuring" in b"".join(shown)

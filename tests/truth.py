@@ -1,0 +1,128 @@
+"""Independent references, in plain NumPy, and the one harness for stationarity."""
+
+import itertools
+
+import numpy as np
+from scipy import stats
+
+#: The chance that one check fails although the code is right.
+FALSE_ALARM = 1e-6
+
+
+def energy(model, spins):
+    """The total energy of each configuration."""
+    flat = np.asarray(spins, float).reshape(len(spins), model.lattice.n_sites, -1)
+    a, b = (flat[:, end] for end in model.lattice.edges.T)
+    pairs = {
+        "ising": lambda: a * b,
+        "heisenberg": lambda: a * b,
+        "potts": lambda: a == b,
+        "clock": lambda: np.cos(2 * np.pi * (a - b) / model.q),
+        "xy": lambda: np.cos(a - b),
+    }[model.name]().sum(axis=2)
+    return -(model.J * pairs).sum(axis=1) - model.h * flat.sum(axis=(1, 2))
+
+
+def assert_within(found, expected, error, sigmas=5.0, floor=0.0):
+    excess = np.abs(np.asarray(found) - expected) - sigmas * np.asarray(error) - floor
+    assert (excess <= 0).all(), f"{found} is not {expected} within {sigmas} × {error}"
+
+
+def assert_mean(values, expected):
+    """For independent values."""
+    assert_within(np.mean(values), expected, np.std(values) / np.sqrt(np.size(values)))
+
+
+class Enumerated:
+    """The Gibbs distribution of a small discrete model. A cell is a state."""
+
+    def __init__(self, model, temperature):
+        self.model = model
+        values = (-1, 1) if model.name == "ising" else range(model.q)
+        self.states = np.array(list(itertools.product(values, repeat=model.lattice.n_sites)), model.dtype)
+        self.energies = energy(model, self.states)
+        weights = np.exp((self.energies.min() - self.energies) / temperature)
+        self.chances = weights / weights.sum()
+
+    def draw(self, count, rng):
+        return self.states[rng.choice(len(self.states), count, p=self.chances)]
+
+    def cells(self, spins):
+        digits = np.maximum(spins.reshape(len(spins), -1), 0).astype(int)
+        return digits @ self.model.q ** np.arange(digits.shape[1])[::-1]
+
+
+class OpenChain:
+    """The bonds of an open chain of continuous spins are independent.
+
+    A cell is a third of each one's distribution.
+    """
+
+    def __init__(self, model, temperature):
+        self.model, self.strengths = model, np.broadcast_to(model.J, len(model.lattice.edges)) / temperature
+        self.chances = np.full(3 ** len(self.strengths), 3.0 ** -len(self.strengths))
+
+    def draw(self, count, rng):
+        if self.model.name == "xy":
+            turns = [rng.vonmises(np.pi * (k < 0), abs(k), count) for k in self.strengths]
+            return np.cumsum([rng.uniform(0, 2 * np.pi, count), *turns], axis=0).T
+        spins = [_unit(rng.normal(size=(count, 3)))]
+        for k in self.strengths:
+            cosine = np.log(np.exp(-k) + 2 * np.sinh(k) * rng.random((count, 1))) / k
+            across = _unit(np.cross(spins[-1], rng.normal(size=(count, 3))))
+            spins.append(cosine * spins[-1] + np.sqrt(1 - cosine**2) * across)
+        return np.stack(spins, axis=1)
+
+    def cells(self, spins):
+        spins, k = spins.astype(float), self.strengths
+        if self.model.name == "xy":
+            turns = np.abs((np.diff(spins) - np.pi * (k < 0) + np.pi) % (2 * np.pi) - np.pi)
+            thirds = (turns[..., None] > stats.vonmises.ppf([2 / 3, 5 / 6], np.abs(k)[:, None])).sum(axis=2)
+        else:
+            shares = (np.exp(k * (spins[:, 1:] * spins[:, :-1]).sum(axis=2)) - np.exp(-k)) / (2 * np.sinh(k))
+            thirds = np.clip(3 * shares, 0, 2).astype(int)
+        return thirds @ 3 ** np.arange(len(k))
+
+
+def _unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def gibbs(model, temperature):
+    return (Enumerated if model.q else OpenChain)(model, temperature)
+
+
+def histogram_p_value(cells, chances):
+    """Pearson's test, with the rarest cells pooled."""
+    order = np.argsort(chances)
+    expected, counts = len(cells) * chances[order], np.bincount(cells, minlength=len(chances))[order]
+    first = max(np.searchsorted(expected, 30), np.searchsorted(np.cumsum(expected), 30) + 1)
+    if first >= len(expected):
+        first = len(expected) - 1
+    return stats.chisquare(
+        [counts[:first].sum(), *counts[first:]], [expected[:first].sum(), *expected[first:]]
+    ).pvalue
+
+
+def stationarity_p_value(distribution, move, count, seed=0):
+    """Exact draws must still be exact draws after `move`."""
+    start = distribution.draw(count, np.random.default_rng(seed))
+    return histogram_p_value(distribution.cells(move(start)), distribution.chances)
+
+
+def balance_p_value(distribution, move, groups=40, count=2000):
+    """Under detailed balance, as many chains go from one cell to another as back.
+
+    Chains that move together may share their order of sites, so errors come from separate groups.
+    """
+    size, flows = len(distribution.chances), []
+    for group in range(groups):
+        start = distribution.draw(count, np.random.default_rng(group))
+        pairs = distribution.cells(start.astype(distribution.model.dtype)) * size + distribution.cells(
+            move(start, group)
+        )
+        flows.append(np.bincount(pairs, minlength=size**2).reshape(size, size))
+    flows = np.array(flows)
+    busy = np.triu(np.median(flows + flows.transpose(0, 2, 1), axis=0) > 10, 1)
+    assert busy.any()
+    return stats.ttest_1samp((flows - flows.transpose(0, 2, 1))[:, busy], 0).pvalue.min() * busy.sum()

@@ -95,9 +95,7 @@ def _shallow(equilibrium: pr.Dataset, quenched: pr.Dataset, seed: int) -> Iterat
     )
     yield Exhibit(four.weights(), "Their weights", "Noisy maps, each with an overall sign", four.stripes())
     four = _Trained(pr.MLP(4), quenched, T_C, seed)
-    yield Exhibit(
-        four.weights(), "Weights of 4 units on quenched data", "Uniform maps, and stripes", four.stripes()
-    )
+    yield Exhibit(four.weights(), "Weights of 4 units on quenched data", "Traces of stripes", four.stripes())
     ax, walls = four.correctness(), np.flatnonzero(four.test.observable("winding_wall"))
     if len(walls):
         plots.configuration(quenched.model, four.X[walls[0]], ax.inset_axes((0.72, 0.38, 0.24, 0.34)))
@@ -111,7 +109,7 @@ def _shallow(equilibrium: pr.Dataset, quenched: pr.Dataset, seed: int) -> Iterat
     yield Exhibit(
         sixteen.weights(),
         "Weights of 16 units on quenched data",
-        "Uniform maps, and crossed stripes",
+        "Crossed stripes of both signs",
         sixteen.stripes(),
     )
     yield Exhibit(
@@ -121,8 +119,8 @@ def _shallow(equilibrium: pr.Dataset, quenched: pr.Dataset, seed: int) -> Iterat
         f"{sixteen.accuracy}; {sixteen.on_walls()}",
     )
     for name, words, source in (
-        ("signed_magnetization", "m", "Some units are linear in m"),
-        ("energy", "the energy", "No unit follows the energy"),
+        ("signed_magnetization", "m", "No clear relation, except at large |m|"),
+        ("energy", "the energy", "Broad, with traces of a linear relation"),
     ):
         found = sixteen.activations(name)
         yield Exhibit(

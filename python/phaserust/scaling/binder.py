@@ -17,6 +17,8 @@ from .transition import Transition, drift
 _WINDOW = 0.6
 # The weakest exponent of corrections to scaling that the drift allows for.
 _CORRECTION = 0.8
+# 1/ν tends to the dimension at a first-order transition. The four-state Potts model has 0.75 of it.
+_FIRST_ORDER = 0.82
 
 
 def quantity(stats: Statistics) -> str:
@@ -81,7 +83,7 @@ def locate(survey: Survey, rough: float, steepness: float, n_samples: int) -> Tr
     return Transition(
         value.value,
         float(np.hypot(value.error, shift)),
-        "first_order" if exponents[0] > 0.9 * survey.dimension else "continuous",
+        "first_order" if exponents[0] > _FIRST_ORDER * survey.dimension else "continuous",
         value.error,
         shift,
         Estimate(nu.value, float(np.hypot(nu.error, exponent_shift * nu.value**2))),

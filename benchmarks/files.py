@@ -1,0 +1,85 @@
+"""Reading beside the bare library call, and growth with the size of the data."""
+
+import functools
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import h5py
+import numpy as np
+import phaserust as pr
+from runs import EACH, GRID, MODEL
+from scipy.io import loadmat, savemat
+from timing import Row, elapsed
+
+
+def _read_hdf5(path):
+    with h5py.File(path) as file:
+        return file["X"][()]
+
+
+def files():
+    data = pr.sample(MODEL, np.linspace(1, 5, 40), 1250, seed=0)
+    arrays = {"X": data.configurations.reshape(len(data), -1), "T": data.temperature}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "int8.npy", arrays["X"])
+        np.save(folder / "float64.npy", arrays["X"].astype(float))
+        np.save(folder / "bool.npy", arrays["X"] > 0)
+        np.savez_compressed(folder / "compressed.npz", **arrays)
+        savemat(folder / "int8.mat", arrays)
+        with h5py.File(folder / "int8.h5", "w") as file:
+            file.update(arrays)
+        np.savetxt(folder / "table.csv", np.c_[arrays["T"], arrays["X"]], ["%.4f"] + ["%d"] * 1024, ",")
+        bare = {
+            ".npy": ("numpy.load", np.load),
+            ".npz": ("numpy.load", lambda path: np.load(path)["X"]),
+            ".mat": ("scipy loadmat", loadmat),
+            ".h5": ("h5py", _read_hdf5),
+            ".csv": ("numpy.loadtxt", functools.partial(np.loadtxt, delimiter=",")),
+        }
+        for path in sorted(folder.iterdir()):
+            peer, call = bare[path.suffix]
+            ours = functools.partial(
+                pr.read, path, temperature=data.temperatures if path.suffix == ".npy" else None
+            )
+            yield Row(path.name, peer, elapsed(ours), elapsed(functools.partial(call, path)))
+
+
+def _peak_megabytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def growth():
+    found = {}
+    with tempfile.TemporaryDirectory() as name:
+        for factor in (1, 10):
+            data, own, other = (
+                pr.sample(MODEL, GRID, factor * EACH, seed=0),
+                Path(name, "own.h5"),
+                Path(name, "other.npz"),
+            )
+            np.savez(other, X=data.configurations, T=data.temperature, chain=data.chain)
+            calls = {
+                "save": (data.save, own),
+                "load": (pr.load, own),
+                "read": (pr.read, other),
+                "diagnose": (pr.diagnose, data),
+            }
+            for task, call in calls.items():
+                found[task, factor] = (
+                    elapsed(functools.partial(*call), 2),
+                    _peak_megabytes(functools.partial(*call)),
+                )
+    for task in calls:
+        (small, small_memory), (large, large_memory) = found[task, 1], found[task, 10]
+        yield Row(
+            f"`{task}`; peak memory {large_memory:,.0f} MB against 10 × {small_memory:,.0f} MB",
+            "10 × the paper's size",
+            large,
+            10 * small,
+        )

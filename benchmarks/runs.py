@@ -1,0 +1,111 @@
+"""Whole data sets, threads, and observables."""
+
+import functools
+
+import mcising
+import numpy as np
+import phaserust as pr
+from peers import mcising_step, settled
+from timing import Row, elapsed
+
+MODEL, GRID, EACH = pr.Ising(32), np.linspace(1, 5, 41), 1220
+
+
+@functools.cache
+def mcising_data_set():
+    """Wolff spaced at 5N flipped spins, from the time of a cluster and its mean size N⟨m²⟩ at each
+    temperature.
+    """
+    clusters = 5 / pr.measure(MODEL, GRID, 20_000, correlations=False, seed=0)["magnetization_squared"].value
+    return EACH * clusters @ [mcising_step(MODEL, "wolff", t, settled(MODEL, t)) for t in GRID]
+
+
+def _mcising_cost_of_precision(algorithm, interval):
+    """Seconds times the squared error of the specific heat, at T_c."""
+    settings = mcising.SimulationConfig(
+        mcising.LatticeConfig(size=32),
+        mcising.Algorithm(algorithm),
+        temperatures=(2.269,),
+        n_sweeps=100_000,
+        measurement_interval=interval,
+        store_configs=False,
+    )
+    results = []
+    seconds = elapsed(lambda: results.append(mcising.Simulation(settings).run(show_progress=False)), 1)
+    energy = np.asarray(results[0].energy[2.269])[200:]
+    terms = 1024 / 2.269**2 * (energy - energy.mean()) ** 2
+    return seconds * terms.var() * 2 * pr.autocorrelation_time(terms).value / len(terms)
+
+
+def data_sets():
+    yield Row(
+        "`sample`, 41 × 1,220 at L = 32",
+        "mcising",
+        elapsed(lambda: pr.sample(MODEL, GRID, EACH, seed=1, n_jobs=1)),
+        mcising_data_set(),
+    )
+    sweep = np.mean([mcising_step(MODEL, "metropolis", t, settled(MODEL, t)) for t in GRID[::4]])
+    yield Row(
+        "`quench` of the same",
+        "mcising",
+        elapsed(lambda: pr.quench(MODEL, GRID, EACH, seed=1, n_jobs=1), 2),
+        sweep * 500 * 41 * EACH,
+    )
+    found = []
+    seconds = elapsed(lambda: found.append(pr.measure(MODEL, 2.269, 200_000, seed=1, n_jobs=1)), 2)
+    tried = [("wolff", 1), ("wolff", 3), ("swendsen_wang", 1), ("metropolis", 4)]
+    theirs = (
+        min(_mcising_cost_of_precision(*choice) for choice in tried) / found[0]["specific_heat"].error[0] ** 2
+    )
+    yield Row("`measure`, to one error in the specific heat at T_c", "mcising", seconds, theirs)
+
+
+def threads():
+    calls = {
+        "`sample`, Ising": functools.partial(pr.sample, MODEL, GRID, EACH),
+        "`quench`, Ising": functools.partial(pr.quench, MODEL, GRID, EACH),
+        "`sample`, XY": functools.partial(pr.sample, pr.XY(32), np.linspace(0.2, 1.6, 29), 1725),
+        "`simulate`, XY": functools.partial(pr.langevin.simulate, pr.XY(10), 0.5, steps=2000, every=100),
+    }
+    for name, call in calls.items():
+        yield Row(
+            name,
+            "one thread",
+            *(
+                elapsed(functools.partial(call, seed=1, n_jobs=jobs), 1 if "XY" in name else 3)
+                for jobs in (2, 1)
+            ),
+        )
+
+
+def _numpy_vorticity(angles):
+    turns = [
+        np.rint((np.roll(angles, -1, axis) - angles) / np.float32(2 * np.pi)).astype(np.int8)
+        for axis in (2, 1)
+    ]
+    return np.roll(turns[0], -1, 1) + turns[1] - turns[0] - np.roll(turns[1], -1, 2)
+
+
+def observables():
+    """These use every thread on large inputs."""
+    for side, count in ((6, 100_000), (37, 5000), (1000, 3)):
+        ising, xy = pr.Ising(side), pr.XY(side)
+        spins, angles = (pr.Chains(model, 1.0, count, seed=0).configurations for model in (ising, xy))
+        cases = {
+            "Ising energy": (
+                functools.partial(ising.observable, "energy", spins),
+                lambda s=spins: (s * (np.roll(s, 1, 1) + np.roll(s, 1, 2))).mean(axis=(1, 2)),
+            ),
+            "XY energy": (
+                functools.partial(xy.observable, "energy", angles),
+                lambda a=angles: (np.cos(a - np.roll(a, 1, 1)) + np.cos(a - np.roll(a, 1, 2))).mean(
+                    axis=(1, 2)
+                ),
+            ),
+            "Vorticity": (
+                functools.partial(pr.vorticity, angles),
+                functools.partial(_numpy_vorticity, angles),
+            ),
+        }
+        for name, calls in cases.items():
+            yield Row(f"{name}, {count:,} of L = {side}", "NumPy", *map(elapsed, calls))

@@ -12,8 +12,8 @@ from .._checks import Reals, child_seed, row_batches
 from .energies import Energy
 
 # Each limit keeps one error in the relaxation rates to a few per cent. λ is the r.m.s. curvature.
-_MOST_REJECTED = 0.03
-_MOST_DRIFT = 0.05  # step × λ
+_MOST_REJECTED = 0.04
+_MOST_DRIFT = 0.08  # step × λ
 _MOST_TURN = 0.25  # step × λ × γ
 _MOST_REVERSALS = 0.05  # in the time 1/λ
 _MOST_SUBSTEPS = 10**6

@@ -48,7 +48,9 @@ class Layers:
         kernels = self.split(self.flat)[0]
         responses = kernels @ batch.patches
         if not self.pooled:
-            return np.maximum(responses, 0, out=responses).reshape(len(responses), -1), None
+            # NumPy's maximum is vectorised against an array, but not against a number.
+            features = responses.reshape(len(responses), -1)
+            return np.maximum(features, np.zeros_like(features[0]), out=features), None
         # relu(k·p) = k·p where it is on, so this one mean gives both the value and its gradient.
         on = (responses > 0).astype(responses.dtype)
         if batch.shares is None:
@@ -84,9 +86,9 @@ class Layers:
         on = features > 0
         errors = np.matmul(errors, hidden_weights, out=features)
         errors *= on
-        to_kernels[:] = (
-            errors.reshape(len(errors), len(to_kernels), -1) @ batch.patches.transpose(0, 2, 1)
-        ).sum(axis=0)
+        # BLAS is quicker at a few products with vectors than at one with so thin a matrix.
+        by_kernel = errors.reshape(len(errors), 1, len(to_kernels), -1)
+        to_kernels[:] = (by_kernel @ batch.patches[..., None]).sum(axis=0)[..., 0].T
 
 
 def probabilities(logits: Array, exclusive: bool) -> Array:

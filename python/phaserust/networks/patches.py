@@ -1,7 +1,7 @@
 """The patches that a kernel sees, one for each position or as a histogram."""
 
 import itertools
-from collections.abc import Iterator
+import math
 
 import numpy as np
 
@@ -11,14 +11,23 @@ from .._checks import Array, row_batches
 MOST_PATTERNS = 512
 
 
-def windows(array: Array, axes: range, size: int, periodic: bool) -> Iterator[Array]:
-    """For each place in the kernel, the entry there at every position. An open lattice is not wrapped."""
-    for axis in axes if periodic else ():
-        array = np.concatenate([array, array[(slice(None),) * axis + (slice(size - 1),)]], axis)
-    lengths = [array.shape[axis] - size + 1 for axis in axes]
-    for corner in itertools.product(range(size), repeat=len(axes)):
-        view = [slice(start, start + length) for start, length in zip(corner, lengths, strict=True)]
-        yield array[(slice(None),) * axes[0] + tuple(view)]
+def windows(array: Array, size: int, periodic: bool, spare: int = 0) -> Array:
+    """``(n, places + spare, channels, *positions)`` from ``(n, channels, *grid)``.
+
+    For each place in the kernel, it holds the entry there at every position. An open lattice is not wrapped.
+    """
+    count, grid = len(array), array.shape[2:]
+    found = np.empty((count, size ** len(grid) + spare, *array.shape[1:]), array.dtype)
+    flat = found.reshape(*found.shape[:2], -1)
+    found[:, 0] = array
+    for place, corner in list(enumerate(np.ndindex((size,) * len(grid))))[1:]:
+        # Each place is an earlier one, moved by one site. One long copy, and then the seam, beats a copy of each row.
+        axis = max(axis for axis, step in enumerate(corner) if step)
+        earlier, stride = place - size ** (len(grid) - 1 - axis), math.prod(grid[axis + 1 :])
+        flat[:, place, :-stride] = flat[:, earlier, stride:]
+        seam = (slice(None),) * (1 + axis)
+        found[:, place, *seam, -1] = found[:, earlier, *seam, 0]
+    return found if periodic else found[..., *(slice(side - size + 1) for side in grid)]
 
 
 def unfold(inputs: Array, size: int, periodic: bool) -> Array:
@@ -26,13 +35,12 @@ def unfold(inputs: Array, size: int, periodic: bool) -> Array:
 
     The last row is one, for the bias.
     """
-    views = list(windows(inputs, range(2, inputs.ndim), size, periodic))
-    count, channels, *positions = views[0].shape
-    patches = np.empty((count, len(views) * channels + 1, *positions), inputs.dtype)
-    for place, view in enumerate(views):
-        patches[:, place * channels : (place + 1) * channels] = view
+    found, channels = windows(inputs, size, periodic, spare=1), inputs.shape[1]
+    patches = found.reshape(len(found), found.shape[1] * channels, -1)[
+        :, : (found.shape[1] - 1) * channels + 1
+    ]
     patches[:, -1] = 1
-    return patches.reshape(count, patches.shape[1], -1)
+    return patches
 
 
 def patterns(alphabet: range, shape: tuple[int, ...]) -> Array:
@@ -54,9 +62,9 @@ def histograms(prepared: Array, alphabet: range, axes: int, size: int, periodic:
         )
         digits = (digits >> (alphabet.step - 1)).astype(np.uint8 if kinds <= 256 else np.uint16)
         codes: Array = np.zeros(1, digits.dtype)
-        for view in windows(digits, range(1, 1 + axes), size, periodic):
-            for site in range(per_cell):
-                codes = codes * len(alphabet) + view[..., site]
+        entries = windows(np.moveaxis(digits, -1, 1), size, periodic)
+        for place, site in np.ndindex(entries.shape[1:3]):
+            codes = codes * len(alphabet) + entries[:, place, site]
         codes = codes.reshape(len(digits), -1)
         bins = codes + np.arange(len(codes))[:, None] * kinds
         found[batch] = (

@@ -57,6 +57,8 @@ impl Layout {
         let side = system.sites().isqrt();
         // The fewest chains for which lanes across chains pay, as bits and as real numbers.
         let (bits, reals) = match (updates.is_empty() || sequential, ordered, wolff) {
+            // Mostly empty lanes would take a large lattice out of the cache.
+            (true, ..) if updates.is_empty() && side > 128 => (24, usize::MAX),
             (true, ..) => (4, 3),
             // On a large lattice one chain fills the vectors as well, and stays in the cache.
             (_, true, _) => {

@@ -6,6 +6,7 @@ use fearless_simd::SimdBase;
 
 use super::Block;
 use crate::lanes::bits::{BIT_LANES, Bits, Word, count_lanes, filled};
+use crate::lanes::coins::Streams;
 use crate::lanes::random::{Dice, Generator, Stream};
 use crate::lanes::{Seed, vectorised};
 use crate::models::{Ising, Spins};
@@ -19,7 +20,7 @@ use crate::{Result, System, Update};
 /// Sites that are transposed at a time, between a row for each site and a row for each chain.
 const TILE: usize = 256;
 /// Nanoseconds, roughly, for an attempt at one site of all chains.
-pub const ATTEMPT_COST: usize = 28;
+pub const ATTEMPT_COST: usize = 18;
 
 pub struct Packed {
     system: Arc<System>,
@@ -27,7 +28,7 @@ pub struct Packed {
     strengths: Vec<Strengths>,
     flip_tables: FlipTables,
     bond_table: Option<BondTable>,
-    stream: Stream,
+    streams: Streams,
     dice: Dice,
     workspace: Workspace,
     forecast: Forecast,
@@ -62,7 +63,7 @@ impl Packed {
             strengths: vec![],
             flip_tables: FlipTables::default(),
             bond_table: None,
-            stream: Stream::new(seed.child(0)),
+            streams: [0, 2].map(|index| Stream::new(seed.child(index))),
             dice: Dice::new(seed.child(1)),
             workspace: Workspace::default(),
             forecast: Forecast::default(),
@@ -74,32 +75,32 @@ impl Packed {
         let shuffle =
             (update == Update::RandomMetropolis).then_some((&mut self.dice, &self.system.graph().slots[..]));
         let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
-            table.sweep(simd, self.system.graph().links(), &mut self.spins, &mut sweeps, generator)
-        }))
+        let links = self.system.graph().links();
+        vectorised!(simd => table.sweep(simd, links, &mut self.spins, &mut sweeps, &mut self.streams))
     }
 
-    fn cluster_step(&mut self, update: Update, meter: &mut Meter) -> Result<()> {
+    /// Makes at least one and at most `most` steps of a cluster update, and returns how many.
+    fn cluster_steps(&mut self, update: Update, most: usize, meter: &mut Meter) -> Result<usize> {
         let (system, chains) = (&*self.system, self.strengths.len());
         if update == Update::Wolff && self.forecast.favours_flood(system.sites()) {
             let table =
                 self.bond_table.get_or_insert_with(|| BondTable::new(system, &self.flip_tables.temperatures));
-            let (size, passes) = vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator| {
-                table.flip_clusters(simd, system, &mut self.spins, (chains, &mut self.dice), generator, meter)
-            }))?;
+            let (size, passes) = vectorised!(simd => {
+                table.flip_clusters(simd, system, &mut self.spins, (chains, &mut self.dice), &mut self.streams, meter)
+            })?;
             self.forecast.learn(system.sites(), chains, size, Some(passes));
-            return Ok(());
+            return Ok(1);
         }
-        let mut size = 0;
+        let (mut size, steps) = (0, self.forecast.queued_steps(chains).min(most));
         for (lane, &strengths) in self.strengths.iter().enumerate() {
             let (chain, dice, workspace) = (Lane(&mut self.spins, lane), &mut self.dice, &mut self.workspace);
             size += Grower { spins: Ising, chain, graph: system.graph(), strengths, dice, workspace }
-                .advance(update, 1, meter)?;
+                .advance(update, steps, meter)?;
         }
         if update == Update::Wolff {
-            self.forecast.learn(system.sites(), chains, size, None);
+            self.forecast.learn(system.sites(), chains, size / steps, None);
         }
-        Ok(())
+        Ok(steps)
     }
 }
 
@@ -128,7 +129,7 @@ impl Block for Packed {
     fn load(&mut self, configurations: &[Option<&[u8]>]) {
         let mut hot = Word::default();
         configurations.iter().enumerate().for_each(|(lane, given)| hot.set(lane, given.is_none()));
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator: &mut Generator<Bits<_>>| {
+        vectorised!(simd => self.streams[0].lend(simd, #[inline(always)] |generator: &mut Generator<Bits<_>>| {
             for (tile, words) in self.spins.chunks_mut(TILE).enumerate() {
                 for word in words.iter_mut() {
                     *word = Word((generator.bits() & hot.load(simd)).to_array());
@@ -172,11 +173,14 @@ impl Block for Packed {
     }
 
     fn advance(&mut self, update: Update, steps: usize, meter: &mut Meter) -> Result<()> {
-        if update.is_cluster() {
-            (0..steps).try_for_each(|_| self.cluster_step(update, meter))
-        } else {
-            self.sweep(update, steps, meter)
+        if !update.is_cluster() {
+            return self.sweep(update, steps, meter);
         }
+        let mut done = 0;
+        while done < steps {
+            done += self.cluster_steps(update, steps - done, meter)?;
+        }
+        Ok(())
     }
 
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, _current: bool) -> Vec<f64> {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use fearless_simd::{SimdBase, u64x4};
 
 use super::Block;
-use crate::lanes::bits::{BIT_LANES, Bits, Word, filled};
-use crate::lanes::random::{Dice, Generator, Stream};
+use crate::lanes::bits::{BIT_LANES, Word, filled};
+use crate::lanes::coins::Streams;
+use crate::lanes::random::{Dice, Stream};
 use crate::lanes::{Seed, vectorised};
 use crate::models::{Ising, Spins};
 use crate::run::driver::Meter;
@@ -23,7 +24,7 @@ pub struct Striped {
     words: Vec<u64>,
     flip_tables: FlipTables,
     strengths: Strengths,
-    stream: Stream,
+    streams: Streams,
     dice: Dice,
     workspace: Workspace,
 }
@@ -64,7 +65,7 @@ impl Striped {
             words: vec![0; (system.stripes().groups.len() + 3) * WORDS],
             flip_tables: FlipTables::default(),
             strengths: Strengths::default(),
-            stream: Stream::new(seed.child(0)),
+            streams: [0, 2].map(|index| Stream::new(seed.child(index))),
             dice: Dice::new(seed.child(1)),
             workspace: Workspace::default(),
         }
@@ -119,7 +120,7 @@ impl Block for Striped {
         }
         let table = self.flip_tables.get(update, &self.system);
         let mut sweeps = Sweeps { count, shuffle: None, cost: stripes.cost / stripes.groups.len(), meter };
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |generator: &mut Generator<Bits<_>>| {
+        vectorised!(simd => {
             sweeps.run(stripes.groups.len(), #[inline(always)] |index| {
                 let (group, place) = (&stripes.groups[index], (index + 1) * WORDS..(index + 2) * WORDS);
                 let (own, mut unlike) = (u64x4::from_slice(simd, &words[place.clone()]), Unlike::new(simd));
@@ -132,10 +133,10 @@ impl Block for Striped {
                     }
                     unlike.add(own ^ others ^ rank.opposed.load(simd));
                 }
-                let flips = table.flips(own, unlike, group.ranks.len(), group.used.load(simd), generator);
+                let flips = table.flips(own, unlike, group.ranks.len(), &mut self.streams) & group.used.load(simd);
                 (own ^ flips).store_slice(&mut words[place]);
             })
-        }))
+        })
     }
 
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, _current: bool) -> Vec<f64> {

@@ -40,7 +40,7 @@ impl Stripes {
         let mut groups: Vec<_> = (0..graph.neighbours.len() / BIT_LANES)
             .map(|_| Group { used: Word::default(), ranks: vec![] })
             .collect();
-        let mut cost = 30 * groups.len();
+        let mut cost = 20 * groups.len();
         for &slot in &graph.slots {
             let (group, lane) = (&mut groups[slot as usize / BIT_LANES], slot as usize % BIT_LANES);
             group.used.set(lane, true);

@@ -4,9 +4,10 @@ use fearless_simd::{Simd, SimdBase, SimdInt};
 
 use super::sweep::Sweeps;
 use super::{BOLDNESS, Update};
-use crate::lanes::bits::{Bits, Chances, Word, any, filled, toss};
+use crate::lanes::bits::{Bits, Word, any, filled};
+use crate::lanes::coins::{Chances, Coins, Streams};
 use crate::lanes::each;
-use crate::lanes::random::{Dice, Generator};
+use crate::lanes::random::Dice;
 use crate::lattice::Links;
 use crate::run::driver::Meter;
 use crate::{Result, System};
@@ -17,18 +18,20 @@ pub const MOST_NEIGHBOURS: usize = 15;
 /// The lanes at each temperature.
 pub type Temperatures = [(Word, f64)];
 
-/// The lanes with one count of unlike neighbours and, in a field, one spin.
-struct Class {
-    /// The complement of each bit of the count, and of the spin, as a mask.
-    pattern: [Word; 5],
-    chances: Chances,
+/// The flips of sites with one number of neighbours.
+struct Flips {
+    /// Each situation in which a flip is less likely than the update allows at most: the complement
+    /// of each bit of the count of unlike neighbours and, in a field, of the spin, as a mask.
+    situations: Vec<[Word; 5]>,
+    /// The chance in all other situations, and then in each of those.
+    coins: Coins,
 }
 
-/// The chance of a flip for every situation in which it is not simply as large as the update allows.
+/// The chance of a flip in every situation.
 pub struct FlipTable {
     update: Update,
     in_field: bool,
-    by_degree: Vec<Vec<Class>>,
+    by_degree: Vec<Flips>,
 }
 
 /// The tables of the updates that have been used at the present temperatures.
@@ -44,12 +47,12 @@ impl FlipTables {
     }
 
     /// With two states, Suwa–Todo is Metropolis.
-    pub fn get(&mut self, update: Update, system: &System) -> &FlipTable {
+    pub fn get(&mut self, update: Update, system: &System) -> &mut FlipTable {
         let known = self.tables.iter().position(|table| table.update == update).unwrap_or_else(|| {
             self.tables.push(FlipTable::new(update, system, &self.temperatures));
             self.tables.len() - 1
         });
-        &self.tables[known]
+        &mut self.tables[known]
     }
 }
 
@@ -80,69 +83,63 @@ impl FlipTable {
                 _ => BOLDNESS * weight,
             }
         };
-        let mut by_degree: Vec<_> = (0..=MOST_NEIGHBOURS).map(|_| vec![]).collect();
+        let chances =
+            |change| Chances::new(temperatures.iter().map(|&(lanes, t)| (lanes, chance(change, t))));
+        let none = |_| Flips { situations: vec![], coins: Coins::new(vec![]) };
+        let mut by_degree: Vec<_> = (0..=MOST_NEIGHBOURS).map(none).collect();
         for &degree in system.degrees() {
+            let (mut situations, mut all) = (vec![], vec![chances(0.0)]);
             for unlike in 0..=degree {
                 for down in 0..=usize::from(system.field != 0.0) {
                     let change = 2.0 * system.coupling * (degree as f64 - 2.0 * unlike as f64)
                         + 2.0 * system.field * (1.0 - 2.0 * down as f64);
                     let change = if change.abs() < 1e-12 * system.energy_unit() { 0.0 } else { change };
-                    if change > 0.0 || update == Update::HeatBath {
-                        by_degree[degree].push(Class {
-                            pattern: each(|bit| {
-                                Word([((unlike | down << 4) as u64 >> bit & 1).wrapping_sub(1); 4])
-                            }),
-                            chances: Chances::new(
-                                temperatures.iter().map(|&(lanes, t)| (lanes, chance(change, t))),
-                            ),
-                        });
+                    if change > 0.0 || (change < 0.0 && update == Update::HeatBath) {
+                        situations.push(each(|bit| {
+                            Word([((unlike | down << 4) as u64 >> bit & 1).wrapping_sub(1); 4])
+                        }));
+                        all.push(chances(change));
                     }
                 }
             }
+            by_degree[degree] = Flips { situations, coins: Coins::new(all) };
         }
         Self { update, in_field: system.field != 0.0, by_degree }
     }
 
-    /// Which of the `used` lanes flip.
+    /// Which lanes flip.
     #[inline(always)]
     pub fn flips<S: Simd>(
-        &self,
+        &mut self,
         own: Bits<S>,
         Unlike(count): Unlike<S>,
         degree: usize,
-        used: Bits<S>,
-        generator: &mut Generator<Bits<S>>,
+        streams: &mut Streams,
     ) -> Bits<S> {
         let simd = own.simd;
-        let situation = [count[0], count[1], count[2], count[3], own & filled(simd, self.in_field)];
-        let (classes, textbook) = (&self.by_degree[degree][..], self.update == Update::RandomMetropolis);
-        toss(
-            generator,
-            used,
-            #[inline(always)]
-            |picks| {
-                let mut flips = if textbook { picks.all_at_first() } else { picks.wins_fifteen_in_sixteen() };
-                for class in classes {
-                    let mut members = filled(simd, true);
-                    for (bits, pattern) in situation.iter().zip(&class.pattern) {
-                        members &= *bits ^ pattern.load(simd);
-                    }
-                    flips ^= members & (flips ^ picks.wins(&class.chances));
-                }
-                flips
-            },
-        )
+        let present = [count[0], count[1], count[2], count[3], own & filled(simd, self.in_field)];
+        let Flips { situations, coins } = &mut self.by_degree[degree];
+        let wins = coins.toss(streams);
+        let mut flips = wins[0].load(simd);
+        for (situation, wins) in situations.iter().zip(&wins[1..]) {
+            let mut members = filled(simd, true);
+            for (bits, pattern) in present.iter().zip(situation) {
+                members &= *bits ^ pattern.load(simd);
+            }
+            flips ^= members & (flips ^ wins.load(simd));
+        }
+        flips
     }
 
     /// Sweeps with lanes across chains.
     #[inline(always)]
     pub fn sweep<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
         links: Links,
         spins: &mut [Word],
         sweeps: &mut Sweeps,
-        generator: &mut Generator<Bits<S>>,
+        streams: &mut Streams,
     ) -> Result<()> {
         sweeps.run(
             spins.len(),
@@ -159,33 +156,32 @@ impl FlipTable {
                         );
                     },
                 );
-                spins[site] =
-                    Word((own ^ self.flips(own, unlike, degree, filled(simd, true), generator)).to_array());
+                spins[site] = Word((own ^ self.flips(own, unlike, degree, streams)).to_array());
             },
         )
     }
 }
 
 /// The chances that a satisfied bond holds, and that the field holds a spin which follows it.
-pub struct BondTable([Chances; 2]);
+pub struct BondTable([Coins; 2]);
 
 impl BondTable {
     pub fn new(system: &System, temperatures: &Temperatures) -> Self {
         Self([system.coupling, system.field].map(|strength| {
             let chance = |t: f64| if strength == 0.0 { 0.0 } else { -(-2.0 * strength.abs() / t).exp_m1() };
-            Chances::new(temperatures.iter().map(|&(lanes, t)| (lanes, chance(t))))
+            Coins::new(vec![Chances::new(temperatures.iter().map(|&(lanes, t)| (lanes, chance(t))))])
         }))
     }
 
     /// One Wolff step in every lane. Returns the clusters' total size and the passes of the flood.
     #[inline(always)]
     pub fn flip_clusters<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
         system: &System,
         spins: &mut [Word],
         (chains, dice): (usize, &mut Dice),
-        generator: &mut Generator<Bits<S>>,
+        streams: &mut Streams,
         meter: &mut Meter,
     ) -> Result<(usize, usize)> {
         let (edges, nobody) = (system.lattice().edges(), filled(simd, false));
@@ -193,12 +189,7 @@ impl BondTable {
         for (edge, &[a, b]) in edges.iter().enumerate() {
             let unlike = spins[a as usize].load(simd) ^ spins[b as usize].load(simd);
             let satisfied = unlike ^ filled(simd, system.bond(edge) > 0.0);
-            bonds.push(toss(
-                generator,
-                satisfied,
-                #[inline(always)]
-                |picks| picks.wins(&self.0[0]),
-            ));
+            bonds.push(satisfied & self.0[0].toss(streams)[0].load(simd));
         }
         bonds.push(nobody);
         let mut cluster = vec![nobody; spins.len()];
@@ -216,12 +207,7 @@ impl BondTable {
         if system.field != 0.0 {
             for (spin, &lanes) in spins.iter().zip(&cluster) {
                 let following = spin.load(simd) ^ filled(simd, system.field > 0.0);
-                held |= toss(
-                    generator,
-                    lanes & following,
-                    #[inline(always)]
-                    |picks| picks.wins(&self.0[1]),
-                );
+                held |= lanes & following & self.0[1].toss(streams)[0].load(simd);
             }
         }
         let mut sizes = nobody;

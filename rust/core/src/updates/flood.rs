@@ -116,6 +116,12 @@ impl Forecast {
         self.size * SITE_COST[1] as f64 > sites as f64 * (DRAW_COST as f64 + PASS_COST as f64 * self.passes)
     }
 
+    /// The steps that the queue makes in one chain before it turns to the next: tiny clusters cost
+    /// less than that turn does.
+    pub fn queued_steps(&self, chains: usize) -> usize {
+        if self.size == 0.0 { 1 } else { (256.0 * chains as f64 / self.size).clamp(1.0, 16.0) as usize }
+    }
+
     /// Without a flood to learn from, the passes are guessed: few if the clusters fill the lattice.
     pub fn learn(&mut self, sites: usize, chains: usize, size: usize, passes: Option<usize>) {
         let empty = 1.0 - size as f64 / (sites * chains) as f64;

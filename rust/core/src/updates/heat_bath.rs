@@ -2,7 +2,7 @@
 
 use super::sweep::{Candidates, Conditions, Rule, TIE};
 use crate::lanes::each;
-use crate::lanes::math::exp;
+use crate::lanes::math::{exp, ln};
 use crate::lanes::random::Noise;
 use crate::lanes::real::Float;
 use crate::models::{Spins, Surroundings};
@@ -22,13 +22,11 @@ impl Rule for HeatBath {
         noise: &mut impl Noise<R>,
     ) -> [R; D] {
         if spins.states() == 2 {
-            // Two states need only the logistic function of their gap.
-            let other = spins.propose(spin, conditions.width, noise);
+            // Two states need only their gap, set against a logistic number that does not wait for it.
+            let (other, draw) = (spins.propose(spin, conditions.width, noise), noise.uniform());
             let gap = spins.energy_change(around, spin, other);
-            let odds = exp((gap * conditions.beta)
-                .only(gap.splat(TIE).less(gap.magnitude()))
-                .smaller(gap.splat(80.0)));
-            let moves = (noise.uniform() * (odds + 1.0)).less(gap.splat(1.0));
+            let cost = (gap * conditions.beta).only(gap.splat(TIE).less(gap.magnitude()));
+            let moves = cost.less(ln(draw / (draw.splat(1.0) - draw)));
             each(
                 #[inline(always)]
                 |c| R::choose(moves, other[c], spin[c]),

@@ -161,11 +161,20 @@ impl Sweeps<'_, '_> {
     #[inline(always)]
     pub fn run(&mut self, vectors: usize, mut attempt: impl FnMut(usize)) -> Result<()> {
         const CHUNK: usize = 1 << 14;
+        const TILE: usize = 16;
         for _ in 0..self.count {
             let mut first = 0;
             while first < vectors {
                 let last = vectors.min(first + CHUNK);
                 for next in first..last {
+                    // Within each whole tile, even vectors go before odd ones. A neighbour that
+                    // has only just moved would have to be waited for.
+                    let place = next % TILE;
+                    let next = if next - place + TILE <= last {
+                        next - place + place * 2 % TILE + place * 2 / TILE
+                    } else {
+                        next
+                    };
                     attempt(match &mut self.shuffle {
                         Some((dice, slots)) => slots[dice.below(slots.len())] as usize,
                         None => next,

@@ -10,6 +10,8 @@ use crate::lattice::Quads;
 use crate::models::Spins;
 use crate::run::driver::Meter;
 
+const TURN: usize = 64;
+
 /// For each set of four flags, the byte shuffle that packs the flagged words to the front.
 const PACKING: [[u8; 16]; 16] = {
     let mut table = [[0; 16]; 16];
@@ -86,6 +88,15 @@ impl<M, C> Grower<'_, M, C> {
                 if head == tail {
                     break;
                 }
+            }
+            // A wide front would leave the cache, so the newest members then go first. Any order is right.
+            if head % TURN == 0 && tail - head > 4 * TURN {
+                let (oldest, newest) = queue[head..tail].split_at_mut(tail - head - TURN);
+                oldest[..TURN].swap_with_slice(newest);
+                // Fetched together, their neighbours' lists miss the cache all at once and not in turn.
+                std::hint::black_box(
+                    oldest[..TURN].iter().fold(0, |all, &slot| all ^ quads[slot as usize][0]),
+                );
             }
             let slot = queue[head] as usize;
             head += 1;

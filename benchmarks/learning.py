@@ -53,12 +53,13 @@ def networks():
         for choice in itertools.product((32, 64, 128, 256), ("plain", "channels last", "patches"))
     )
 
+    # Neither side applies symmetries. Only ours unfolds the patches afresh for each batch.
     def fit(steps):
-        pr.CNN(pooling=None, model=MODEL, n_steps=steps, random_state=0).fit(
+        pr.CNN(pooling=None, model=MODEL, n_steps=steps, symmetries=False, random_state=0).fit(
             data.configurations, data.temperature > 2.269
         )
 
-    ours = (elapsed(lambda: fit(2500), 2) - elapsed(lambda: fit(500), 2)) / (2000 * 64)
+    ours = (elapsed(lambda: fit(2500), 2) - elapsed(lambda: fit(500), 2)) / (2000 * 60)
     yield Row("Training the dense CNN, for each sample", "PyTorch", ours, theirs)
     # Each of its networks gets the five epochs that our dense one needs.
     job = elapsed(lambda: pr.diagnose(pr.sample(MODEL, GRID, EACH, seed=1, n_jobs=1), n_jobs=1).verdict, 2)

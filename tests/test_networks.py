@@ -49,8 +49,11 @@ def test_gradients_agree_with_finite_differences(seed, pooled, periodic, exclusi
     def loss(weights):
         kernels, hidden, hidden_bias, output, output_bias = layers.split(weights)
         responses = np.maximum(kernels @ patches, 0)
-        features = responses.mean(axis=2) if pooled else responses.reshape(5, -1)
-        logits = np.maximum(features @ hidden.T + hidden_bias, 0) @ output.T + output_bias
+        if pooled:
+            received = responses.mean(axis=2) @ hidden[0].T
+        else:
+            received = np.einsum("nkp,khp->nh", responses, hidden)
+        logits = np.maximum(received + hidden_bias, 0) @ output.T + output_bias
         norm = np.logaddexp.reduce(logits, axis=1).sum() if exclusive else np.logaddexp(0, logits).sum()
         return (norm - (logits * targets).sum()) / 5
 

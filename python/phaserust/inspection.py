@@ -152,7 +152,7 @@ def partial_activations(network: Network, X: ArrayLike, unit: int) -> dict[str, 
             encoding.inputs(encoding.prepare(samples[batch])), cnn.kernel_size, encoding.periodic
         )
         features = cnn.layers_.features(Batch(patches))[0]
-        parts.append((features.reshape(len(features), *weights.shape) * weights).sum(axis=2))
+        parts.append((features.swapaxes(0, 1).reshape(-1, *weights.shape) * weights).sum(axis=2))
     by_kernel, roles = np.concatenate(parts), np.array(kernels(cnn).roles)
     by_role = {str(role): by_kernel[:, roles == role].sum(axis=1) for role in np.unique(roles)}
     return {**by_role, "total": by_kernel.sum(axis=1) + cnn.intercepts_[0][unit]}

@@ -27,7 +27,7 @@ class _Recipe(NamedTuple):
 
 
 _FEW_STATES = _Recipe(256, 0.02, 25, (1500, 3500), 0.0, 0.5, 5.0)
-_DENSE = _Recipe(64, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0)
+_DENSE = _Recipe(60, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0)
 # Raw angles kill hidden units unless these start well inside their active side.
 _CONTINUOUS = _Recipe(32, 0.02, 8, (2500, 10_000), 0.0, 2.0, 2.0)
 
@@ -222,7 +222,7 @@ class CNN(Network):
             # Only differences of angles mean anything, and half the kernels start out blind to small ones.
             kernels[:, :-1] -= kernels[:, :-1].mean(axis=1, keepdims=True)
             kernels[::2, -1] = -np.abs(kernels[::2]).sum(axis=1) / 2
-        hidden[:] = rng.normal(size=(units, shape[0])).repeat(positions or 1, axis=1)
+        hidden[:] = rng.normal(size=(len(hidden), units, 1 if positions else shape[0]))
         activations = layers.activations(layers.features(sample)[0])
         spread = np.maximum(activations.std(axis=0), 1e-6)
         hidden /= spread[:, None]
@@ -240,7 +240,8 @@ class CNN(Network):
 
     @property
     def coefs_(self) -> list[Array]:
-        return [weights.T for weights in self.layers_.split(self.layers_.flat)[1::2]]
+        hidden, output = self.layers_.split(self.layers_.flat)[1::2]
+        return [hidden.swapaxes(1, 2).reshape(-1, hidden.shape[1]), output.T]
 
     @property
     def intercepts_(self) -> list[Array]:

@@ -31,8 +31,8 @@ class Layers:
     ) -> None:
         """`positions` is None with mean pooling."""
         self.pooled = positions is None
-        features = kernels[0] * (positions or 1)
-        self.shapes = [kernels, (hidden, features), (hidden,), (outputs, hidden), (outputs,)]
+        dense = (1, hidden, kernels[0]) if positions is None else (kernels[0], hidden, positions)
+        self.shapes = [kernels, dense, (hidden,), (outputs, hidden), (outputs,)]
         self.flat: Array = np.zeros(sum(map(math.prod, self.shapes)), dtype)
 
     def split(self, flat: Array) -> list[Array]:
@@ -44,26 +44,29 @@ class Layers:
         return parts
 
     def features(self, batch: Batch) -> tuple[Array, Array | None]:
-        """What the dense layer sees and, if pooled, the mean of the patches that switch each kernel on."""
+        """What the dense layer sees and, if pooled, the mean of the patches that switch each kernel on.
+
+        The first is ``[kernel, sample, position]``, or if pooled ``[0, sample, kernel]``. One small
+        product for each kernel stays in the cache, and BLAS need not repack it.
+        """
         kernels = self.split(self.flat)[0]
-        responses = kernels @ batch.patches
         if not self.pooled:
+            features = np.empty((len(kernels), *batch.patches.shape[::2]), kernels.dtype)
+            np.matmul(kernels, batch.patches, out=features.swapaxes(0, 1))
             # NumPy's maximum is vectorised against an array, but not against a number.
-            features = responses.reshape(len(responses), -1)
             return np.maximum(features, np.zeros_like(features[0]), out=features), None
         # relu(k·p) = k·p where it is on, so this one mean gives both the value and its gradient.
-        on = (responses > 0).astype(responses.dtype)
+        on = (kernels @ batch.patches > 0).astype(kernels.dtype)
         if batch.shares is None:
             means = on @ batch.patches.transpose(0, 2, 1) / batch.patches.shape[-1]
         else:
-            means = (batch.shares @ (on[:, None] * batch.patches).reshape(kernels.size, -1).T).reshape(
-                -1, *kernels.shape
-            )
-        return np.einsum("nkd,kd->nk", means, kernels), means
+            products = (on[:, None] * batch.patches).reshape(kernels.size, -1)
+            means = (batch.shares @ products.T).reshape(-1, *kernels.shape)
+        return np.einsum("nkd,kd->nk", means, kernels)[None], means
 
     def activations(self, features: Array) -> Array:
         _, weights, biases, _, _ = self.split(self.flat)
-        return np.asarray((weights @ features.T).T + biases)
+        return np.asarray((features @ weights.swapaxes(1, 2)).sum(axis=0) + biases)
 
     def logits(self, activations: Array) -> Array:
         *_, weights, biases = self.split(self.flat)
@@ -81,14 +84,12 @@ class Layers:
         np.matmul(errors.T, features, out=to_hidden)
         to_hidden_biases[:] = errors.sum(axis=0)
         if means is not None:
-            to_kernels[:] = np.einsum("nk,nkd->kd", errors @ hidden_weights, means)
+            to_kernels[:] = np.einsum("nk,nkd->kd", errors @ hidden_weights[0], means)
             return
         on = features > 0
         errors = np.matmul(errors, hidden_weights, out=features)
         errors *= on
-        # BLAS is quicker at a few products with vectors than at one with so thin a matrix.
-        by_kernel = errors.reshape(len(errors), 1, len(to_kernels), -1)
-        to_kernels[:] = (by_kernel @ batch.patches[..., None]).sum(axis=0)[..., 0].T
+        to_kernels[:] = (batch.patches @ errors.transpose(1, 2, 0)).sum(axis=0).T
 
 
 def probabilities(logits: Array, exclusive: bool) -> Array:

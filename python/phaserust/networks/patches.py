@@ -21,7 +21,8 @@ def windows(array: Array, size: int, periodic: bool, spare: int = 0) -> Array:
     flat = found.reshape(*found.shape[:2], -1)
     found[:, 0] = array
     for place, corner in list(enumerate(np.ndindex((size,) * len(grid))))[1:]:
-        # Each place is an earlier one, moved by one site. One long copy, and then the seam, beats a copy of each row.
+        # Each place is an earlier one, moved by one site. One long copy, and then the seam, beats a
+        # copy of each row.
         axis = max(axis for axis, step in enumerate(corner) if step)
         earlier, stride = place - size ** (len(grid) - 1 - axis), math.prod(grid[axis + 1 :])
         flat[:, place, :-stride] = flat[:, earlier, stride:]

@@ -8,8 +8,9 @@ import blackjax
 import jax
 import jax.numpy as jnp
 import numpy as np
-import phaserust as pr
 from timing import Row, elapsed, per_step
+
+import phaserust as pr
 
 RUNS = 1000
 

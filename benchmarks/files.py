@@ -7,10 +7,11 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import phaserust as pr
 from runs import EACH, GRID, MODEL
 from scipy.io import loadmat, savemat
 from timing import Row, elapsed
+
+import phaserust as pr
 
 
 def _read_hdf5(path):

@@ -2,10 +2,11 @@
 
 import itertools
 
-import phaserust as pr
 import torch
 from runs import EACH, GRID, MODEL, mcising_data_set
 from timing import Row, elapsed, per_step
+
+import phaserust as pr
 
 
 def _torch_step(data, batch, layout):

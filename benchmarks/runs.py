@@ -4,9 +4,10 @@ import functools
 
 import mcising
 import numpy as np
-import phaserust as pr
 from peers import mcising_step, settled
 from timing import Row, elapsed
+
+import phaserust as pr
 
 MODEL, GRID, EACH = pr.Ising(32), np.linspace(1, 5, 41), 1220
 

@@ -1,9 +1,10 @@
 """One step of `Chains`, for each site of each chain, beside the fastest package that has the update."""
 
 import numpy as np
-import phaserust as pr
 from peers import fastest, settled
 from timing import Row, per_step
+
+import phaserust as pr
 
 ISING, XY, CUBIC = 2.269, 0.893, 4.5115
 

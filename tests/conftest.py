@@ -4,9 +4,10 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
-import phaserust as pr
 import pytest
 from hypothesis import HealthCheck, settings
+
+import phaserust as pr
 
 settings.register_profile(
     "seeded",

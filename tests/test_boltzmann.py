@@ -3,14 +3,15 @@
 import pickle
 
 import numpy as np
-import phaserust as pr
 import pytest
-from phaserust.boltzmann import EnergyMachine, GaussianMachine, XYMachine
 from scipy import stats
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
 from truth import assert_mean
+
+import phaserust as pr
+from phaserust.boltzmann import EnergyMachine, GaussianMachine, XYMachine
 
 
 def normal_data(J, size, count=1000):

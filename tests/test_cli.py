@@ -8,8 +8,9 @@ import threading
 import warnings
 
 import numpy as np
-import phaserust as pr
 import pytest
+
+import phaserust as pr
 from phaserust.cli import main
 
 

@@ -5,10 +5,11 @@ import re
 from html.parser import HTMLParser
 
 import numpy as np
-import phaserust as pr
 import pytest
 from sklearn.linear_model import LogisticRegression
 from truth import assert_within
+
+import phaserust as pr
 
 UNEVEN = [1.5, 1.75, 2.0, *np.linspace(2.1, 2.4, 7), 2.5, 2.6, 2.8, 3.0, 3.5]
 PAPER = np.linspace(1, 5, 41)

@@ -3,13 +3,14 @@
 import threading
 
 import numpy as np
-import phaserust as pr
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from phaserust.langevin import Custom, DoubleWell, Gaussian, simulate
 from scipy import linalg, signal, stats
 from truth import FALSE_ALARM, OpenChain, assert_mean, assert_within, histogram_p_value, stationarity_p_value
+
+import phaserust as pr
+from phaserust.langevin import Custom, DoubleWell, Gaussian, simulate
 
 WELL_SQUARE = 1.041797
 J3 = np.array([[2.0, 0.6, -0.3], [0.6, 1.0, 0.2], [-0.3, 0.2, 1.5]])

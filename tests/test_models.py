@@ -3,13 +3,14 @@
 import pickle
 
 import numpy as np
-import phaserust as pr
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 from truth import energy
+
+import phaserust as pr
 
 LATTICES = [
     pr.Lattice((3, 5)),

@@ -3,17 +3,18 @@
 import pickle
 
 import numpy as np
-import phaserust as pr
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phaserust import inspection, plots
-from phaserust.networks.layers import Batch, Layers
-from phaserust.networks.patches import unfold
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+
+import phaserust as pr
+from phaserust import inspection, plots
+from phaserust.networks.layers import Batch, Layers
+from phaserust.networks.patches import unfold
 
 T_C = 2.269
 

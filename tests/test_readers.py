@@ -7,9 +7,10 @@ import zipfile
 
 import h5py
 import numpy as np
-import phaserust as pr
 import pytest
 from scipy.io import savemat
+
+import phaserust as pr
 
 GRID = [1.5, 2.25, 3.0, 3.5]
 ISING = pr.sample(pr.Ising(6), GRID, 15, seed=0)
@@ -65,6 +66,10 @@ SPELLINGS = {
     ),
     "numbered columns": lambda rows, names: lines([range(len(names)), *rows]),
     "two files joined": lambda rows, names: lines([names, *rows[:30], names, *rows[30:]]),
+    "columns of words": lambda rows, names: lines(
+        [["run", *names, "phase"], *([f"r{index // 3}", *row, "cold"] for index, row in enumerate(rows))]
+    ),
+    "a word with no header": lambda rows, names: lines([*row, "hot"] for row in rows),
     "typographic minus": lambda rows, names: lines(rows).replace("-", "−"),
 }
 
@@ -293,6 +298,7 @@ def vast():
         (lambda: spoilt(0, 5, []), "line 1 has 36 values"),
         (lambda: spoilt(0, 5, ["x"]), "line 1, column 6 holds 'x'"),
         (lambda: spoilt(59, 5, [""]), "line 60, column 6"),
+        (lambda: spoilt(8, 0, ["#N/A"]), "line 9, column 1 holds '#N/A'"),
         (lambda: spoilt(3, 7, [np.nan]), "line 4, column 8 holds nan"),
         (lambda: spoilt(3, 7, [2]), r"\+1 or -1, but number 3 has 2.* at site \(1, 0\)"),
         (lambda: write("bad.csv", ""), "no rows of numbers"),

@@ -5,11 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import phaserust as pr
 import pytest
+from truth import Enumerated, assert_within
+
+import phaserust as pr
 from phaserust.models import named_model
 from phaserust.sampling.updates import UPDATES, fits
-from truth import Enumerated, assert_within
 
 NAMES = {
     "e": "energy",

@@ -8,9 +8,10 @@ import sys
 import time
 
 import numpy as np
-import phaserust as pr
 import pytest
 from truth import assert_mean, assert_within
+
+import phaserust as pr
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """`locate_transition` against known transitions."""
 
 import numpy as np
-import phaserust as pr
 import pytest
+
+import phaserust as pr
 
 SQUARE = 2 / np.log(1 + np.sqrt(2))
 slow = pytest.mark.slow

@@ -10,8 +10,9 @@ from pathlib import Path
 import h5py
 import joblib
 import numpy as np
-import phaserust as pr
 import pytest
+
+import phaserust as pr
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 GLASS = pr.Ising(pr.Lattice((3, 4)), J=np.resize([1.0, -1.0, 0.5], 24), h=0.25)

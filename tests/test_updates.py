@@ -1,12 +1,13 @@
 """Every update, on the compiled kernels of every back end."""
 
 import numpy as np
-import phaserust as pr
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from phaserust.sampling.updates import UPDATES, fits
 from truth import FALSE_ALARM, Enumerated, assert_mean, balance_p_value, energy, gibbs, stationarity_p_value
+
+import phaserust as pr
+from phaserust.sampling.updates import UPDATES, fits
 
 EXAMPLES = {
     "ising": pr.Ising(3),

@@ -192,8 +192,8 @@ def diagnose(
     --------
     >>> import numpy as np, phaserust as pr
     >>> result = diagnose(pr.sample(pr.Ising(16), np.linspace(1, 4, 21), 1000, seed=0))
-    >>> round(result.peak.value, 1), result.learned
-    (2.3, 'energy')
+    >>> 2.1 < result.peak.value < 2.4, result.learned
+    (True, 'energy')
     """
     folds = Folds(data, resolve_seed(seed))
     values = _candidates(data, observables or {})

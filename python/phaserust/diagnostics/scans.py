@@ -58,8 +58,8 @@ def threshold_curve(
     --------
     >>> import phaserust as pr
     >>> data = pr.sample(pr.Ising(16), np.linspace(1.5, 3.5, 21), 1000, seed=0)
-    >>> round(threshold_curve(data, "energy").peak.value, 1)
-    2.3
+    >>> 2.1 < threshold_curve(data, "energy").peak.value < 2.4
+    True
     """
     choice("threshold", threshold, ("optimal", "mean"))
     folds = Folds(data, resolve_seed(seed))

@@ -4,17 +4,17 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 from charset_normalizer import from_bytes
 
 from .._checks import Reals, require_memory
-from .sources import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, Source, plain
+from .sources import CHAIN_NAMES, Source, plain
 
 #: Labels are looked for among this many columns at either end of a table.
 EDGE = 4
@@ -44,6 +44,7 @@ def _fields(line: str, delimiter: str | None) -> list[str]:
 
 def _respelled(line: str, delimiter: str | None) -> str:
     """The line with its numbers as NumPy takes them."""
+    line = line.partition(" # ")[0] if "#" in line else line
     if '"' in line:
         line = (delimiter or " ").join(field.replace(",", ".") for field in _fields(line, delimiter))
     elif delimiter != ",":
@@ -55,111 +56,136 @@ def _respelled(line: str, delimiter: str | None) -> str:
     return line
 
 
-def _parse(lines: Iterable[str], delimiter: str | None) -> Reals:
-    return np.loadtxt(
-        (_respelled(line, delimiter) for line in lines), delimiter=delimiter, comments="#", ndmin=2
-    )
+def _cells(line: str, delimiter: str | None) -> list[float | str]:
+    def cell(word: str) -> float | str:
+        with suppress(ValueError):
+            return float(word) if word.isascii() and "_" not in word else word
+        return word
 
-
-def _width(line: str, delimiter: str | None) -> int:
-    """How many numbers the line holds, or zero if it holds anything else."""
-    with suppress(ValueError):
-        return _parse([line], delimiter).size
-    return 0
+    return [cell(word.strip()) for word in _respelled(line, delimiter).split(delimiter)]
 
 
 def _is_comment(line: str) -> bool:
-    return line.startswith(("#", "%", "!", "//", '"#'))
+    """A spreadsheet's #N/A or #DIV/0! is a faulty number."""
+    return line.startswith(("#", "%", "!", "//", '"#', "```")) and not re.match(r"#(N/A|[A-Z/0]+[!?])", line)
 
 
-def _dialect(lines: list[str], delimiters: Iterable[str | None]) -> tuple[str | None, int]:
-    """The delimiter and the number of columns that most of the later lines have."""
-    later = [line for line in lines if not _is_comment(line)][::-1]
-    votes: Counter[tuple[str | None, int]] = Counter()
-    for line in later[: max(3, len(later) // 2) : max(1, len(later) // 14)] + later[-1:]:
-        fitting = ((delimiter, width) for delimiter in delimiters if (width := _width(line, delimiter)))
-        votes.update(islice(fitting, 1))
-    if votes:
-        return max(votes, key=lambda vote: (votes[vote], vote[1]))
-    if not later:
-        raise ValueError("it holds no rows of numbers")
-    delimiter = max(delimiters, key=lambda delimiter: len(later[0].split(delimiter)))
-    return delimiter, len(later[0].split(delimiter))
+class _Dialect(NamedTuple):
+    delimiter: str | None
+    width: int
+    #: Columns of words, such as the name of a run or a phase.
+    words: tuple[int, ...] = ()
 
+    @classmethod
+    def of_line(cls, line: str, delimiters: Sequence[str | None]) -> Self | None:
+        for delimiter in delimiters:
+            cells = _cells(line, delimiter)
+            words = tuple(column for column, cell in enumerate(cells) if isinstance(cell, str))
+            # Under the wrong delimiter, the words are runs of numbers.
+            labels = all(
+                _near_an_end(column, len(cells)) and re.match(r"[^\d\s+.-]", str(cells[column]))
+                for column in words
+            )
+            if not words or (labels and 4 * len(words) < len(cells)):
+                return cls(delimiter, len(cells), words)
+        return None
 
-def _is_row(line: str, delimiter: str | None, width: int) -> bool:
-    """Whether a line is meant as data, even if it is faulty. A header may number the columns."""
-    if _is_comment(line):
-        return False
-    numbers = []
-    for word in _respelled(line, delimiter).split(delimiter):
-        with suppress(ValueError):
-            numbers.append(float(word))
-    counts = len(numbers) > 3 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-    return 2 * len(numbers) > width and not counts
+    @classmethod
+    def of_table(cls, lines: list[str], delimiters: Sequence[str | None]) -> Self:
+        """That of most of the later lines."""
+        later = [line for line in lines if not _is_comment(line)][::-1]
+        if not later:
+            raise ValueError("it holds no rows of numbers")
+        asked = later[: max(3, len(later) // 2) : max(1, len(later) // 14)] + later[-1:]
+        if votes := Counter(filter(None, (cls.of_line(line, delimiters) for line in asked))):
+            return max(votes, key=lambda vote: (votes[vote], vote.width, -len(vote.words)))
+        delimiter = max(delimiters, key=lambda delimiter: len(later[0].split(delimiter)))
+        return cls(delimiter, len(later[0].split(delimiter)))
 
-
-def _fault(rows: list[tuple[int, str]], delimiter: str | None, width: int) -> ValueError:
-    for number, line in rows:
-        if _width(line, delimiter) == width:
-            continue
-        words = _respelled(line, delimiter).partition("#")[0].split(delimiter)
-        for column, word in enumerate(words, 1):
-            if not word.strip() or not _width(word, delimiter):
-                return ValueError(
-                    f"line {number}, column {column} holds {word.strip()[:40]!r}, which is not a number"
-                )
-        return ValueError(
-            f"line {number} has {len(words)} values, but the other rows have {width}; the rows are ragged, "
-            "or the file is truncated"
+    def is_row(self, line: str) -> bool:
+        """Whether a line is meant as data, even if it is faulty. A header may number the columns."""
+        numbers = (
+            []
+            if _is_comment(line)
+            else [cell for cell in _cells(line, self.delimiter) if isinstance(cell, float)]
         )
-    return ValueError(f"lines {rows[0][0]} to {rows[-1][0]} are not a table of numbers")
+        counts = len(numbers) > 3 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+        return 2 * len(numbers) > self.width and not counts
+
+    def parse(self, rows: list[tuple[int, str]], vocabulary: dict[str, int]) -> Reals:
+        """Words become their numbers in the `vocabulary`."""
+        converters: Any = dict.fromkeys(self.words, lambda word: vocabulary.setdefault(word, len(vocabulary)))
+        lines = (_respelled(line, self.delimiter) for _, line in rows)
+        with suppress(ValueError):
+            table = np.loadtxt(lines, delimiter=self.delimiter, comments=None, converters=converters or None)
+            return table.reshape(len(rows), self.width)
+        for number, line in rows:
+            cells = _cells(line, self.delimiter)
+            for column, cell in enumerate(cells):
+                if isinstance(cell, str) and column not in self.words:
+                    raise ValueError(
+                        f"line {number}, column {column + 1} holds {cell[:40]!r}, which is not a number"
+                    )
+            if len(cells) != self.width:
+                raise ValueError(
+                    f"line {number} has {len(cells)} values, but the other rows have {self.width}; "
+                    "the rows are ragged, or the file is truncated"
+                )
+        raise ValueError(f"lines {rows[0][0]} to {rows[-1][0]} are not a table of numbers")
+
+
+def _near_an_end(column: int, width: int) -> bool:
+    return min(column, width - 1 - column) < EDGE
 
 
 def read_text(path: Path, stream: IO[bytes], single_column: bool, wanted: Iterable[str]) -> Source:
     lines = _lines(stream)
     head = list(islice(lines, _SAMPLED_LINES))
-    while (
-        head
-        and all(_is_comment(line) for _, line in head[-_SAMPLED_LINES // 2 :])
-        and (more := list(islice(lines, _SAMPLED_LINES)))
+    while all(_is_comment(line) for _, line in head[-_SAMPLED_LINES // 2 :]) and (
+        more := list(islice(lines, _SAMPLED_LINES))
     ):
         head += more
-    delimiter, width = _dialect([line for _, line in head], _DELIMITERS[:: -1 if single_column else 1])
-    start = next((index for index, (_, line) in enumerate(head) if _is_row(line, delimiter, width)), None)
+    dialect = _Dialect.of_table([line for _, line in head], _DELIMITERS[:: -1 if single_column else 1])
+    start = next((index for index, (_, line) in enumerate(head) if dialect.is_row(line)), None)
     if start is None:
         raise ValueError("it holds no rows of numbers")
-    above = [line for _, line in head[:start]]
-    titles = [_fields(line.lstrip("#%!/ "), delimiter) for line in above]
+    above, width = [line for _, line in head[:start]], dialect.width
+    titles = [_fields(line.lstrip("#%!/ "), dialect.delimiter) for line in reversed(above)]
     # A header has no name for a column of row numbers.
     header = next(
-        ([""] * (width - len(names)) + names for names in titles[::-1] if 0 <= width - len(names) <= 1), []
+        ([""] * (width - len(names)) + names for names in titles if 0 <= width - len(names) <= 1), []
     )
-    known = {*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES, *map(plain, wanted)}
-    exact = [
-        column
-        for column in range(width)
-        if min(column, width - 1 - column) < EDGE
-        or (header and (plain(header[column]) in known or not re.search(r"\d", header[column])))
-    ]
+    names = [plain(name) for name in header] or [""] * width
+    # Of words, only the names of chains mean anything.
+    kept = [column for column in range(width) if column not in dialect.words or names[column] in CHAIN_NAMES]
+    known = set(map(plain, wanted))
+    exact = {
+        place: column
+        for place, column in enumerate(kept)
+        if _near_an_end(place, len(kept)) or names[column] in known or names[column].isalpha()
+    }
 
     rows = (row for row in chain(head[start:], lines) if not _is_comment(row[1]) and row[1] not in above)
     tables, labels = [], []
+    vocabulary: dict[str, int] = {}
     while batch := list(islice(rows, max(1, 2**17 // width))):
-        try:
-            table = _parse((line for _, line in batch), delimiter).reshape(len(batch), width)
-        except ValueError:
-            raise _fault(batch, delimiter, width) from None
+        table = dialect.parse(batch, vocabulary)
         with np.errstate(over="ignore"):
-            tables.append(table.astype(np.float32))
-        if not np.isfinite(tables[-1]).all():
-            row, column = np.argwhere(~np.isfinite(tables[-1]))[0]
+            single = table.astype(np.float32)
+        if not np.isfinite(single).all():
+            row, column = np.argwhere(~np.isfinite(single))[0]
             raise ValueError(
                 f"line {batch[row][0]}, column {column + 1} holds {table[row, column]}; "
                 "NaN and infinity are no spins or temperatures"
             )
-        labels.append(table[:, exact])
+        tables.append(single[:, kept] if dialect.words else single)
+        labels.append(table[:, list(exact.values())])
         if len(tables) % 256 == 0:
             require_memory(2 * len(tables) * tables[0].nbytes, "its table", "split the file")
     columns = dict(zip(exact, np.concatenate(labels).T, strict=True))
-    return Source(path, {"data": np.concatenate(tables)}, columns=columns, header=header)
+    return Source(
+        path,
+        {"data": np.concatenate(tables)},
+        columns=columns,
+        header=[header[column] for column in kept if header],
+    )

@@ -270,6 +270,64 @@ def test_open_data_that_is_read_as_periodic_names_the_option():
     assert_same(pr.read("open.npz", boundary="open"), data)
 
 
+def by_temperature(data):
+    order = np.argsort(data.temperature, kind="stable")
+    return data[order]
+
+
+def test_labels_follow_their_own_axis():
+    blocks = ISING.configurations.reshape(4, 15, 6, 6)
+    cells = np.empty(4, object)
+    cells[:] = list(blocks.transpose(0, 2, 3, 1))
+    np.savez("swapped.npz", X=blocks.swapaxes(0, 1), T=GRID, chain=np.arange(15))
+    np.savez(
+        "keys.npz", **{f"T={temperature}": block for temperature, block in zip(GRID, blocks, strict=True)}
+    )
+    with h5py.File("attributes.h5", "w") as file:
+        for index, block in enumerate(blocks):
+            file.create_dataset(f"configs_{index}", data=block).attrs["T"] = GRID[index]
+    with h5py.File("nested.h5", "w") as file:
+        for index, block in enumerate(blocks):
+            file[f"g{index}/first/spins"] = block
+            file[f"g{index}"].attrs["T"] = GRID[index]
+    for index, spins in enumerate(
+        [blocks.transpose(2, 3, 1, 0), blocks.transpose(2, 3, 0, 1), FLAT.T, cells]
+    ):
+        savemat(f"form{index}.mat", {"spins": spins, "T": GRID})
+    for name in (
+        "swapped.npz",
+        "keys.npz",
+        "attributes.h5",
+        "nested.h5",
+        *(f"form{index}.mat" for index in range(4)),
+    ):
+        assert_same(by_temperature(pr.read(name)), ISING)
+    assert by_temperature(pr.read("swapped.npz")).chain.tolist() == [*range(15)] * 4
+    assert pr.read("attributes.h5", array="configs_0").temperatures.tolist() == GRID[:1]
+
+
+def test_other_numbers_are_not_taken_for_the_temperature():
+    np.savez("timed.npz", X=FLAT, t=np.arange(60) + 1, temps=T)
+    np.save("spins.npy", FLAT)
+    np.savetxt("short.txt", np.c_[1 / T, FLAT], header="beta spins")
+    np.savetxt("range_T1.5-3.5.txt", np.c_[T, FLAT])
+    write("indexed.csv", lines([["", *range(36)], *np.c_[T, FLAT]]))
+    for temperature in GRID:
+        own = ISING.at(temperature)
+        rows = own.configurations.reshape(15, -1)
+        np.savetxt(f"a_nT4_dT0.5_T{temperature}.dat", np.c_[own.observable("magnetization"), rows])
+    for found in (
+        *map(pr.read, ("timed.npz", "range_T1.5-3.5.txt", "indexed.csv", "a_*.dat")),
+        pr.read("spins.npy", temperature=write("series.csv", lines(np.c_[["0", *GRID]]))),
+        pr.read("spins.npy", temperature=write("series.csv", ",0\n" + lines(enumerate(T)))),
+    ):
+        assert_same(found, ISING)
+    assert pr.read("short.txt").temperature == pytest.approx(T)
+    ISING.save("own.h5")
+    with pytest.raises(ValueError, match="option J does not apply"):
+        pr.read("own.h5", J=2)
+
+
 def spoilt(row, column, value):
     rows = np.c_[T, FLAT].tolist()
     rows[row][column : column + 1] = value
@@ -308,6 +366,8 @@ def vast():
             lambda: write("bad.csv", lines(np.c_[T, FLAT, T * 1.1])),
             "unclear which of 'column 1', 'column 38'",
         ),
+        (lambda: saved("bad.npz", X=FLAT, t=np.arange(60) * 10), "no temperatures"),
+        (lambda: saved("bad_T_2_5.npz", X=FLAT), "may be a decimal"),
         (lambda: saved("bad.npz", X=FLAT, T=T > 2.3), "phase labels"),
         (lambda: saved("bad.npz", X=FLAT, T=T[:7]), "7 temperatures do not divide its 60"),
         (lambda: saved("bad.npz", X=FLAT[:, :35], T=T), "35 values fit no"),

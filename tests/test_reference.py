@@ -167,4 +167,5 @@ def test_kaufman_and_onsager():
     infinite, large = pr.exact.onsager(temperatures, J=1.7), pr.exact.kaufman(256, temperatures, J=1.7)
     for name in large:
         assert infinite[name] == pytest.approx(large[name], abs=1e-6)
+    assert pr.exact.onsager([500, 1e6])["energy"] == pytest.approx([-2 / 500, -2e-6], rel=1e-4)
     assert infinite["magnetization"] == pytest.approx([0.999276, 0.911319, 0, 0], abs=1e-6)

@@ -157,6 +157,7 @@ def test_temperatures_that_differ_by_rounding_are_one():
     [
         (lambda: pr.sample(pr.Ising(4), -1, 10), "temperatures must be positive"),
         (lambda: pr.sample(pr.Ising(4), 0, 10), "temperatures must be positive"),
+        (lambda: pr.measure(pr.XY(4), 1e-7, 10), "single precision"),
         (lambda: pr.sample(pr.Ising(4), [], 10), "temperatures"),
         (lambda: pr.quench(pr.Ising(4), np.nan, 10), "temperatures must be finite"),
         (lambda: pr.Chains(pr.Ising(4), -1), "temperature must be zero or positive"),

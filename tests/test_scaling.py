@@ -66,3 +66,12 @@ def test_no_transition_is_none(make):
 def test_bad_requests_say_what_to_change(options, message):
     with pytest.raises(ValueError, match=message):
         pr.locate_transition(pr.Ising, **{"sizes": (8, 16), **options}, seed=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_open_lattice_has_its_transition_and_a_small_heisenberg_lattice_none(seed):
+    found = pr.locate_transition(
+        pr.Ising(pr.Lattice(8, boundary="open")), (8, 16), n_samples=10_000, seed=seed
+    )
+    assert abs(found.value - SQUARE) < 3 * found.error
+    assert pr.locate_transition(pr.Heisenberg, (4, 8), (0.3, 1.3), seed=seed) is None

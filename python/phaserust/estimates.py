@@ -48,6 +48,7 @@ def with_error(value: float, error: float) -> str:
     return " ± ".join(f"{round(number, decimals):,.{max(0, decimals)}f}" for number in (value, error))
 
 
+@np.errstate(invalid="ignore")
 def jackknife(sums: Reals, counts: Array, estimator: Callable[[Reals], Reals]) -> Estimate[Reals]:
     """A function of means, with its error from leaving out one independent group at a time.
 

@@ -22,17 +22,19 @@ def onsager(temperatures: ArrayLike, J: float = 1.0) -> dict[str, Reals]:
     >>> onsager(2.0)["magnetization"].round(4)
     array([0.9113])
     """
-    coupling = np.clip(
-        real_number("J", J, positive=True) / temperature_array("temperatures", temperatures), 1e-4, 100
-    )
+    exact = real_number("J", J, positive=True) / temperature_array("temperatures", temperatures)
+    # The closed form cancels to rounding error when it is hot, where the series takes over.
+    coupling, hot = np.clip(exact, 1e-3, 100), exact < 1e-3
     sinh, tanh = np.sinh(2 * coupling), np.tanh(2 * coupling)
     # The complementary modulus vanishes at T_c, where the first elliptic integral diverges.
     complement = 2 * tanh**2 - 1
     first, second = ellipkm1(np.maximum(complement**2, 1e-300)), ellipe(1 - complement**2)
     bracket = 2 * first - 2 * second - (1 - complement) * (np.pi / 2 + complement * first)
     return {
-        "energy": -J / tanh * (1 + 2 / np.pi * complement * first),
-        "specific_heat": 2 / np.pi * (coupling / tanh) ** 2 * bracket,
+        "energy": -J * np.where(hot, 2 * exact, (1 + 2 / np.pi * complement * first) / tanh),
+        "specific_heat": np.where(
+            hot, 2 * np.minimum(exact, 1) ** 2, 2 / np.pi * (coupling / tanh) ** 2 * bracket
+        ),
         "magnetization": np.maximum(1 - np.maximum(sinh, 1) ** -4.0, 0) ** 0.125,
     }
 

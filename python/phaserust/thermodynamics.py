@@ -173,7 +173,9 @@ def _quantities(probe: Probe, means: Reals, temperature: float) -> dict[str, Rea
         if probe.has_waves:
             # In a field, only the fluctuations about the mean magnetisation are correlations.
             uniform = square - (mean["signed_magnetization"] ** 2 if model.h and not probe.staggered else 0)
-            ratio = uniform / (mean["cos^2"] + mean["sin^2"])
+            wave = mean["cos^2"] + mean["sin^2"]
+            # In frozen samples, the wave is nothing but rounding error.
+            ratio = uniform / np.where(wave > 1e-20, wave, 0)
             spacing = 1 / np.linalg.norm(np.linalg.inv(lattice.cell_vectors)[:, -1])
             found["correlation_length"] = (
                 spacing * np.sqrt(np.maximum(ratio - 1, 0)) / (2 * np.sin(np.pi / lattice.cells[-1]))

@@ -82,7 +82,9 @@ class Smoother:
         squares = (score - centres[folds.index]) ** 2 * unbiased[folds.index]
         variances = folds.temperature_replicates(squares, self.line) @ self.mean.T
         # Frozen samples have no scatter to divide by, and a replicate may undershoot.
-        floor = np.maximum(0.2 * variances[0], 1e-3 * variances[0].mean() + 1e-300)
+        floor = np.maximum(
+            0.2 * variances[0], 1e-3 * variances[0].mean() + 1e-18 * (score**2).mean() + 1e-100
+        )
         return self._signal((self.temperatures * (means @ self.slope.T)) ** 2 / np.maximum(variances, floor))
 
 

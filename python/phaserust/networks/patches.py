@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +27,10 @@ def windows(array: Array, size: int, periodic: bool, spare: int = 0) -> Array:
         axis = max(axis for axis, step in enumerate(corner) if step)
         earlier, stride = place - size ** (len(grid) - 1 - axis), math.prod(grid[axis + 1 :])
         flat[:, place, :-stride] = flat[:, earlier, stride:]
-        seam = (slice(None),) * (1 + axis)
+        seam: Any = (slice(None),) * (1 + axis)
         found[:, place, *seam, -1] = found[:, earlier, *seam, 0]
-    return found if periodic else found[..., *(slice(side - size + 1) for side in grid)]
+    inside: Any = [slice(side - size + 1) for side in grid]
+    return found if periodic else found[..., *inside]
 
 
 def unfold(inputs: Array, size: int, periodic: bool) -> Array:

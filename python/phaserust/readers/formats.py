@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import numpy as np
@@ -143,11 +143,11 @@ def _hdf5(path: Path, stream: IO[bytes]) -> list[Source]:
 
     def visit(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.dtype.kind in "biufc" and item.shape is not None:
-            own = groups.setdefault(name.rpartition("/")[0], {})
-            # Attributes count for all that lies below them, and the nearest win.
-            for owner in (file, item.parent, item):
-                own |= {key: np.asarray(owner.attrs[key]) for key in owner.attrs if key not in item.parent}
-            own[name.rpartition("/")[2]] = item
+            group, _, own = name.rpartition("/")
+            groups.setdefault(group, {})[own] = item
+
+    def attributes(*owners: Any) -> dict[str, Any]:
+        return {key: np.asarray(value) for owner in owners for key, value in owner.attrs.items()}
 
     with h5py.File(stream if path.suffix.lower() in _COMPRESSED else path, "r") as file:
         file.visititems(visit)
@@ -157,11 +157,21 @@ def _hdf5(path: Path, stream: IO[bytes]) -> list[Source]:
             for item in group.values()
         )
         require_memory(size, "its data", "split the file")
-        model = stated_model(file)
-        return [
-            Source(path, {name: np.asarray(item[()]) for name, item in items.items()}, group, model)
-            for group, items in groups.items()
-        ]
+        model, sources = stated_model(file), []
+        for group, items in groups.items():
+            # A group's attributes count for all that lies below it, and the nearest win.
+            above = [file[str(name)] for name in [*reversed(PurePosixPath("/", group).parents), f"/{group}"]]
+            arrays = attributes(*above) | {name: np.asarray(item[()]) for name, item in items.items()}
+            sources.append(
+                Source(
+                    path,
+                    arrays,
+                    group,
+                    model,
+                    attributes={name: attributes(item) for name, item in items.items()},
+                )
+            )
+        return sources
 
 
 def _matlab(path: Path, stream: IO[bytes]) -> list[Source]:
@@ -179,21 +189,22 @@ def _matlab(path: Path, stream: IO[bytes]) -> list[Source]:
             "its data",
             "split the file",
         )
-        contents = matlab.loadmat(stream, simplify_cells=True)
+        contents = matlab.loadmat(stream)
     except (matlab.MatReadError, ValueError, TypeError, IndexError) as error:
         raise _damaged("MATLAB", error) from error
-    for struct in [value for value in contents.values() if isinstance(value, dict)]:
-        contents = struct | contents
-    return [
-        Source(
-            path,
-            {
-                name: np.asarray(value)
-                for name, value in contents.items()
-                if isinstance(value, np.ndarray | float | int)
-            },
-        )
-    ]
+    arrays = {name: value for name, value in contents.items() if isinstance(value, np.ndarray)}
+    for struct in [value for value in arrays.values() if value.dtype.names and value.size == 1]:
+        arrays = {name: struct[name].item() for name in struct.dtype.names or ()} | arrays
+    for name, cells in arrays.items():
+        if cells.dtype == object and len({np.shape(cell) for cell in cells.flat}) == 1:
+            # A cell's contents come first, since MATLAB's samples run along the last axes.
+            stack = np.stack(list(cells.flat))
+            arrays[name] = (
+                np.moveaxis(stack, 0, -1)
+                if stack.ndim > 2 and stack.shape[1] == stack.shape[2] > 1
+                else stack
+            )
+    return [Source(path, {name: np.squeeze(value) for name, value in arrays.items()})]
 
 
 _READERS = {".npy": _numpy, ".npz": _numpy, ".mat": _matlab, **dict.fromkeys(HDF5, _hdf5)}

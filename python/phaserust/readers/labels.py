@@ -1,186 +1,52 @@
-"""Tells configurations from their labels, and finds the temperature and the chain of each sample."""
-
-import re
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+"""Finds the temperature and the chain of each sample."""
 
 import numpy as np
 
 from .._checks import Array, Reals
-from .sources import (
-    BETA_NAMES,
-    CHAIN_NAMES,
-    SPIN_NAMES,
-    TEMPERATURE_NAMES,
-    Source,
-    first_named,
-    pickle_refusal,
-    plain,
-)
-from .text import EDGE
-
-_NUMBER = r"(\d+(?:[.,p]\d+)?(?:[eE][-+]?\d+)?)"
-_TEMPERATURE_IN_NAME = rf"(?:(?<![A-Z])T|(?<![A-Za-z])(?i:temperature|temp|kt))[_=\- ]*{_NUMBER}(_\d)?"
-_BETA_IN_NAME = rf"(?<![A-Za-z])(?i:beta)[_=\- ]*{_NUMBER}"
-_SURE = 4
-
-
-@dataclass
-class Part:
-    """The configurations of one source, and what else it holds."""
-
-    source: Source
-    spins: Array
-    named: dict[str, Array]
-    #: Columns beside the spins that have no name, under the names that pick them.
-    unnamed: dict[str, Array] = field(default_factory=dict)
-
-    def label(self, name: str) -> Array:
-        options = self.named | self.unnamed
-        found = name if name in options else first_named(options, [plain(name)])
-        if found is None:
-            raise ValueError(
-                f"it has no array or column {name!r}, and no file has that name; it has {_listed(options)}"
-            )
-        return options[found]
-
-
-def _listed(names: dict[str, Array]) -> str:
-    return ", ".join(map(repr, list(names)[:12])) or "none beside the configurations"
-
-
-def find_spins(source: Source, wanted: str | None) -> Part | None:
-    """None if the source holds only labels."""
-    arrays = {
-        name: array for name, array in source.arrays.items() if array.dtype.kind in "biufc" and array.size
-    }
-    if wanted is not None:
-        name = next((name for name in arrays if wanted.strip("/") in (name, f"{source.group}/{name}")), None)
-    else:
-        labels = (*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES)
-        tables = {
-            name: array
-            for name, array in arrays.items()
-            if np.squeeze(array).ndim > 1 and plain(name) not in labels
-        }
-        largest = max(map(np.size, tables.values()), default=0)
-        large = [name for name, array in tables.items() if 4 * array.size >= largest]
-        name = first_named(large, SPIN_NAMES) or (large[0] if len(large) == 1 else None)
-        if large and name is None:
-            raise ValueError(
-                f"it is unclear which of {_listed(tables)} holds the configurations; "
-                "name it with the option array"
-            )
-    if name is None:
-        if source.has_pickles:
-            raise pickle_refusal(source.path)
-        return None
-    return Part(
-        source, arrays[name], {other: array for other, array in source.arrays.items() if other != name}
-    )
-
-
-def take_label_columns(
-    part: Part, fits: Callable[[int], bool], wanted: list[str], may_be_matrix: bool
-) -> None:
-    """Moves the columns that are no spins out of a table, until its width `fits` a lattice."""
-    table, header = part.spins, part.source.header
-    if table.ndim != 2:
-        return
-
-    def column(index: int) -> Array:
-        return part.source.columns.get(index, table[:, index])
-
-    # The columns of spins share a pattern of names, such as s0, s1, ….
-    patterns = [re.sub(r"\d+", "0", name) for name in header]
-    usual, count = (Counter(patterns).most_common(1) or [("", 0)])[0]
-    known = {*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES, *map(plain, wanted), ""}
-    if 2 * count > len(header):
-        named = [index for index, pattern in enumerate(patterns) if pattern != usual]
-    else:
-        named = (
-            [index for index, name in enumerate(header) if plain(name) in known]
-            if len(header) > 2 * EDGE
-            else []
-        )
-    part.named |= {header[index]: column(index) for index in named if header[index]}
-    rest = np.setdiff1d(np.arange(table.shape[1]), named)
-    if not fits(len(rest)):
-        extra = next(
-            (extra for extra in range(1, EDGE) if len(rest) > extra + 3 and fits(len(rest) - extra)), 0
-        )
-        inner = table[:: -(-len(table) // 200), rest[extra : len(rest) - extra]]
-        ends = [*rest[:extra], *rest[len(rest) - extra :]]
-        oddness = np.array([_oddness(column(index), inner) for index in ends])
-        choices = [[*range(leading), *range(extra + leading, 2 * extra)] for leading in range(extra + 1)]
-        scores = [
-            oddness[own].sum() if (oddness[own] >= (_SURE if may_be_matrix else 1)).all() else 0
-            for own in choices
-        ]
-        if extra and max(scores) > 0 and scores.count(max(scores)) == 1:
-            picked = [ends[index] for index in choices[int(np.argmax(scores))]]
-            part.unnamed = {f"column {index + 1}": column(index) for index in picked}
-            rest = np.setdiff1d(rest, picked)
-    part.spins = (
-        table[:, rest[0] : rest[-1] + 1] if len(rest) and rest[-1] - rest[0] < len(rest) else table[:, rest]
-    )
-
-
-def _oddness(column: Array, spins: Array) -> int:
-    """How unlike the spins a column is. From `_SURE` on, chance cannot explain it."""
-    states, own, steps = np.unique(spins), np.unique(column), np.diff(column.astype(float))
-    steady = bool(4 * np.count_nonzero(steps) <= len(column) or (steps >= 0).all())
-    if not (states % 1).any():
-        return (
-            _SURE * bool((own % 1).any()) + 2 * (not np.isin(own, states).all()) + (steady and len(own) > 1)
-        )
-    if 4 * len(states) <= spins.size:
-        return 2 * (not np.isin(own.astype(np.float32), states.astype(np.float32)).all()) + (
-            steady and len(own) > 1
-        )
-    return (
-        _SURE * (2 * len(own) <= len(column) + 1 or (steady and len(column) > 9))
-        + steady
-        + int(own[-1] > 2 * np.pi >= states[-1])
-    )
+from .columns import is_steady
+from .names import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, chain_in, first_named, temperature_in
+from .parts import Part, listed
 
 
 def temperature_of(part: Part) -> Array | None:
-    """From a named array or column, a column with no name, or the name of the group, file or folder."""
-    if name := first_named(part.named, TEMPERATURE_NAMES):
+    """From a named array or column, the name of the group, file or folder, or a column with no name."""
+    # A small t may as well be a time, so it counts only as a column with no name does.
+    if name := first_named(part.named.keys() - {"t"}, TEMPERATURE_NAMES):
         return part.named[name]
     if name := first_named(part.named, BETA_NAMES):
         return inverse(part.named[name])
     # Row numbers and phase labels may stand beside the temperature.
-    columns = [
-        values for values in part.unnamed.values() if values.min() >= 0 and not (np.diff(values) == 1).all()
-    ]
+    spare = part.unnamed | {name: values.ravel() for name, values in part.named.items() if name == "t"}
+    columns = [values for values in spare.values() if values.min() >= 0 and not _counts(values)]
     columns = [values for values in columns if values.min() > 0] or columns
     columns = [values for values in columns if (values % 1).any()] or columns
-    if len(columns) == 1 and 2 * len(np.unique(columns[0])) <= len(columns[0]):
-        return columns[0]
     path = part.source.path.absolute()
     for text in (part.source.group, path.name, path.parent.name):
-        if found := re.search(_TEMPERATURE_IN_NAME, text):
-            if found[2] and found[1].isdigit():
+        if (stated := temperature_in(text)) is not None:
+            if any(
+                is_steady(values) and (values % 1).any() and np.ptp(values) > 0.25 * stated
+                for values in columns
+                if len(values) > 20
+            ):
                 raise ValueError(
-                    f"{found[0]!r} in its name may or may not be a decimal; write it with a point, "
-                    "or give the option temperature"
+                    f"its name gives T = {stated:g}, but one of {listed(spare)} looks like temperatures too; "
+                    "choose with the option temperature"
                 )
-            return np.array(_number(found[1]))
-        if found := re.search(_BETA_IN_NAME, text):
-            return inverse(np.array(_number(found[1])))
+            return np.array(stated)
     if len(columns) > 1:
         raise ValueError(
-            f"it is unclear which of {_listed(part.unnamed)} is the temperature; "
-            "name it with the option temperature"
+            f"it is unclear which of {listed(spare)} is the temperature; name it with the option temperature"
         )
     return columns[0] if columns else None
 
 
+def _counts(values: Array) -> bool:
+    """Whether they are whole numbers that rise from row to row, as row numbers and times do."""
+    return len(values) > 1 and not (values % 1).any() and bool((np.diff(values) > 0).all())
+
+
 def missing_temperatures(part: Part) -> ValueError:
-    others = f" (it also has {_listed(part.named)})" if part.named else ""
+    others = f" (it also has {listed(part.named)})" if part.named else ""
     return ValueError(
         f"no temperatures were found in it or in its name{others}; "
         "give the option temperature as the name of an array "
@@ -193,21 +59,23 @@ def inverse(beta: Array) -> Reals:
         return np.asarray(1 / beta.astype(np.float64))
 
 
-def _number(text: str) -> float:
-    return float(re.sub("[,p]", ".", text))
-
-
 def chain_of(part: Part) -> Array | None:
     if name := first_named(part.named, CHAIN_NAMES):
         return part.named[name]
-    found = re.search(
-        r"(?<![a-z])(?:chain|run)[_=\- ]*(\d+)", f"{part.source.group} {part.source.path.name}".lower()
-    )
-    return np.array(int(found[1])) if found else None
+    number = chain_in(f"{part.source.group} {part.source.path.name}")
+    return None if number is None else np.array(number)
 
 
-def spread_over(values: Array, count: int, what: str) -> Array:
-    """One label for each sample, from one for each of several equal, consecutive blocks."""
+def spread_over(values: Array, leading: tuple[int, ...], what: str) -> Array:
+    """One label for each sample, from one for each step along an axis, or for each of equal,
+    consecutive blocks.
+    """
+    count, values = int(np.prod(leading)), np.squeeze(values)
+    if values.shape == leading[::-1] != leading:
+        values = values.T
+    if values.ndim == 1 and values.size in leading:
+        axis = leading.index(values.size)
+        return np.broadcast_to(values.reshape(-1, *[1] * (len(leading) - 1 - axis)), leading).ravel()
     if values.size == 0 or count % values.size:
         raise ValueError(
             f"its {values.size:,} {what} do not divide its {count:,} configurations into equal blocks"

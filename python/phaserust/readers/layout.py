@@ -81,34 +81,53 @@ class Layout:
         if not self._flat_shapes(tables[0].shape[1]):
             return self
         rows = np.concatenate([thinned(table) for table in some])
-        shape = self.arrange(rows, len(rows), False).shape
+        shape = self.arrange(self.oriented(rows, len(rows), False), len(rows)).shape
         return replace(self, sites=shape[1 : len(shape) - len(self.spin)])
 
     @property
     def _may_hold_matrices(self) -> bool:
         return not (self.packed or self.spin or self.basis) and self.lattice not in ("chain", "cubic")
 
-    def arrange(self, array: Array, labelled: int, column_major: bool) -> Array:
-        """``(n, *shape)``, with planar spins as angles."""
+    def oriented(self, array: Array, labelled: int, column_major: bool) -> Array:
+        """With the samples first, one number for each planar spin, and no axes of length one."""
         if self.packed:
             array = self._unpacked(array)
         if self.planar:
             array = _angles_of_pairs(array)
         array = array.reshape([side for axis, side in enumerate(array.shape) if side > 1 or axis == 0])
+        shape = array.shape
+        if (
+            array.ndim < 2
+            or self.spin
+            or self.basis
+            or (self.sites and shape[-len(self.sites) :] == self.sites)
+        ):
+            return array
+        # MATLAB and Julia put the samples last.
+        if array.ndim == 2:
+            by_count = labelled == shape[1] != shape[0] and not (
+                shape[0] % labelled == 0 and self.row_fits(labelled)
+            )
+            by_fit = column_major and self.row_fits(shape[0]) and not self.row_fits(shape[1])
+            by_bonds = labelled == shape[0] == shape[1] and self._rows_are_samples(array.T[None])
+            return (
+                array.T
+                if by_count or by_fit or (by_bonds and not self._rows_are_samples(array[None]))
+                else array
+            )
+        axes = next((axis for axis, side in enumerate(shape) if side != shape[0]), 0)
+        if (
+            axes in (2, 3)
+            and (column_major or labelled in (*shape[axes:], math.prod(shape[axes:])))
+            and shape[-1] != shape[-2]
+        ):
+            return array.transpose(*range(array.ndim - 1, axes - 1, -1), *range(axes))
+        return array
+
+    def arrange(self, array: Array, labelled: int) -> Array:
+        """``(n, *shape)``, from an `oriented` array."""
         if self.is_one_matrix(array, labelled):
             return array[None]
-        if array.ndim > 1 and len(array) != array.shape[-1] and not self.spin:
-            # MATLAB and Julia put the samples last.
-            by_count = (
-                labelled == array.shape[-1]
-                and labelled != array.shape[-2]
-                and (array.ndim == 2 or len(array) == array.shape[1])
-            )
-            by_count = by_count and not (
-                array.ndim == 2 and len(array) % labelled == 0 and self.row_fits(labelled)
-            )
-            if by_count or (column_major and array.ndim > 2 and len(set(array.shape[:-1])) == 1):
-                array = np.moveaxis(array, -1, 0)
         if self.sites is not None:
             shape = self.sites + self.spin
             if not any(

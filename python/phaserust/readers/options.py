@@ -10,8 +10,9 @@ from .._checks import Array, numeric_array
 from ..dataset import exact_temperatures
 from . import labels
 from .formats import find_files, open_sources
-from .labels import Part
-from .sources import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, Source, about, first_named, plain
+from .names import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, first_named, plain
+from .parts import Part
+from .sources import Source, about
 
 
 def is_file(given: object) -> bool:
@@ -52,7 +53,9 @@ class LabelOption:
             header, columns = sources[0].header, sources[0].columns
             if len(arrays["data"]) > 1:
                 arrays = {
-                    header[index] if header else str(index): values for index, values in columns.items()
+                    header[index] if header else str(index): values
+                    for index, values in columns.items()
+                    if not header or header[index]
                 }
         name = first_named(arrays, usual) or (next(iter(arrays)) if len(arrays) == 1 else None)
         if name is None:
@@ -75,7 +78,7 @@ class LabelOption:
         for part in parts:
             with about(part.source.place):
                 if (values := self.of(part, search)) is not None:
-                    found.append(self._checked(labels.spread_over(values, len(part.spins), self.what)))
+                    found.append(self._checked(labels.spread_over(values, part.leading, self.what)))
                 elif self.is_temperature and self.values is None:
                     raise labels.missing_temperatures(part)
         if len(found) == len(parts) or self.values is None:
@@ -86,7 +89,9 @@ class LabelOption:
             return self._checked(
                 np.repeat(self.values, counts)
                 if by_file
-                else labels.spread_over(self.values, sum(counts), self.what)
+                else labels.spread_over(
+                    self.values, parts[0].leading if len(parts) == 1 else (sum(counts),), self.what
+                )
             )
 
     def _checked(self, values: Array) -> Array:

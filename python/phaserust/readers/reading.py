@@ -14,12 +14,14 @@ from ..dataset import Dataset
 from ..lattice import LATTICES, Lattice
 from ..models import MODELS, Model, named_model
 from . import labels
+from .columns import take_label_columns
 from .formats import HDF5, find_files, open_sources
-from .labels import Part
 from .layout import Layout, looks_open
+from .names import CHAIN_NAMES, TEMPERATURE_NAMES
 from .options import LabelOption, is_file, role_of
-from .sources import CHAIN_NAMES, TEMPERATURE_NAMES, Source, about
-from .spins import ising_spins, number_states, radians, validated
+from .parts import Part, find_spins
+from .sources import Source, about
+from .spins import number_states, own_spins
 
 
 def read(
@@ -74,52 +76,34 @@ def read(
     ValueError
         With the file, the place and the cause.
     """
+    described = {"lattice": lattice, "shape": shape, "boundary": boundary, **parameters}
     if not isinstance(model, Model):
         choice("model", model.lower() if isinstance(model, str) else model, MODELS)
-    elif parameters or (lattice, shape, boundary) != (None, None, None):
-        raise ValueError(
-            "a model object fixes its lattice and parameters; give either it, or a name and those options"
-        )
     choice("lattice", lattice, (None, *LATTICES))
     choice("boundary", boundary, (None, "periodic", "open"))
-    options = {"temperature": temperature, "chain": chain}
-    label_files = [Path(given).absolute() for given in options.values() if is_file(given)]  # type: ignore[arg-type]
+    options: dict[str, Any] = {"temperature": temperature, "chain": chain}
+    label_files = [Path(given).absolute() for given in options.values() if is_file(given)]
     files = [path for path in find_files(paths) if path.absolute() not in label_files]
     if own := _own_files(files, model):
+        _refuse_options(files[0], described | options, "it states its own model and labels")
         return own
+
     wanted = [given for given in options.values() if isinstance(given, str)]
     parts, spare = _parts(files, array, wanted)
     stated = model if isinstance(model, Model) else _stated_model(parts, model)
-    name = stated.name if stated else str(model).lower()
-    kind, axes = LATTICES[lattice or "square"]
-    known = (
-        stated.lattice
-        if stated
-        else None
+    name, (kind, axes) = stated.name if stated else str(model).lower(), LATTICES[lattice or "square"]
+    sites = (
+        None
         if shape is None
-        else Lattice([shape] * axes if isinstance(shape, int) else shape, kind)
+        else Lattice(np.broadcast_to(shape, np.shape(shape) or axes).tolist(), kind).shape
     )
-    layout = Layout(name, known.shape if known else None, lattice, packed)
-
+    if stated:
+        _refuse_options(files[0], described, f"its model is fixed as the {stated}")
+        sites = stated.lattice.shape
+    layout = Layout(name, sites, lattice, packed)
     temperatures = LabelOption("temperatures", temperature, spare, TEMPERATURE_NAMES)
-    counts = []
-    for part in parts:
-        with about(part.source.place):
-            labels.take_label_columns(
-                part, layout.row_fits, wanted, may_be_matrix=layout.is_one_matrix(part.spins, 0)
-            )
-            found = temperatures.of(part, labels.temperature_of, alone=len(parts) == 1)
-            counts.append(0 if found is None else found.size)
-    if len(parts) > 1 and max(counts) <= 1:
-        layout = layout.pooled([part.spins for part in parts])
-    for part, count in zip(parts, counts, strict=True):
-        with about(part.source.place):
-            part.spins = layout.arrange(part.spins, count, part.source.path.suffix == ".mat")
-            if part.spins.shape[1:] != parts[0].spins.shape[1:]:
-                raise ValueError(
-                    f"its configurations have the shape {part.spins.shape[1:]}, "
-                    f"but those of {parts[0].source.place} have {parts[0].spins.shape[1:]}"
-                )
+    _arrange(parts, layout, temperatures, wanted)
+
     with about(parts[0].source.place):
         if name in ("potts", "clock"):
             parameters["q"] = number_states(
@@ -129,35 +113,59 @@ def read(
         system = stated or named_model(name, Lattice(cells, kind, boundary or "periodic"), **parameters)
     for part in parts:
         with about(part.source.place):
-            values = (
-                radians(part.spins, degrees)
-                if name == "xy"
-                else ising_spins(part.spins)
-                if name == "ising"
-                else part.spins
-            )
-            part.spins = validated(system, values)
-    temperature_values = temperatures.joined(parts, labels.temperature_of)
-    assert temperature_values is not None
+            part.spins = own_spins(system, part.spins, degrees)
+    values = temperatures.joined(parts, labels.temperature_of)
+    assert values is not None
     chains = LabelOption("chains", chain, spare, CHAIN_NAMES).joined(parts, labels.chain_of)
-    with about(parts[0].source.place if len(files) == 1 else f"{files[0]} and the other files"):
-        spins = parts[0].spins if len(parts) == 1 else np.concatenate([part.spins for part in parts])
-        data = Dataset.from_valid(
-            system,
-            spins,
-            temperature_values,
-            None if chains is None else np.unique(chains, return_inverse=True)[1],
-            {},
+    spins = parts[0].spins if len(parts) == 1 else np.concatenate([part.spins for part in parts])
+    data = Dataset.from_valid(
+        system, spins, values, None if chains is None else np.unique(chains, return_inverse=True)[1], {}
+    )
+    if looks_open(data):
+        message = (
+            f"{files[0]}: spins agree less across the boundary than anywhere else, "
+            "so the lattice looks open; "
+            'give the option boundary="open"'
         )
-        if looks_open(data):
-            message = (
-                "spins agree less across the boundary than anywhere else, so the lattice looks open; "
-                'give the option boundary="open"'
+        if stated is None and boundary is None:
+            raise ValueError(
+                f'{message}, or boundary="periodic" if it is not, or shape if it is no {system.lattice}'
             )
-            if stated is None and boundary is None:
-                raise ValueError(f'{message}, or boundary="periodic" if it is not')
-            warnings.warn(f"{files[0]}: {message}", stacklevel=2)
+        warnings.warn(message, stacklevel=2)
     return data
+
+
+def _arrange(parts: list[Part], layout: Layout, temperatures: LabelOption, wanted: list[str]) -> None:
+    """Brings the spins of each part to the shape ``(n, *shape)``."""
+    counts = []
+    for part in parts:
+        with about(part.source.place):
+            take_label_columns(
+                part, layout.row_fits, wanted, may_be_matrix=layout.is_one_matrix(part.spins, 0)
+            )
+            found = temperatures.of(part, labels.temperature_of, alone=len(parts) == 1)
+            counts.append(0 if found is None else found.size)
+    if len(parts) > 1 and max(counts) <= 1:
+        layout = layout.pooled([part.spins for part in parts])
+    for part, count in zip(parts, counts, strict=True):
+        with about(part.source.place):
+            oriented = layout.oriented(part.spins, count, part.source.path.suffix == ".mat")
+            part.spins = layout.arrange(oriented, count)
+            prefixes = (oriented.shape[:axes] for axes in range(1, oriented.ndim))
+            part.leading = next(
+                (own for own in prefixes if np.prod(own) == len(part.spins)), (len(part.spins),)
+            )
+            if part.spins.shape[1:] != parts[0].spins.shape[1:]:
+                raise ValueError(
+                    f"its configurations have the shape {part.spins.shape[1:]}, "
+                    f"but those of {parts[0].source.place} have {parts[0].spins.shape[1:]}"
+                )
+
+
+def _refuse_options(path: Path, options: dict[str, Any], reason: str) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise ValueError(f"{path}: {reason}, so the option {name} does not apply")
 
 
 def _own_files(files: list[Path], model: str | Model) -> Dataset | None:
@@ -184,9 +192,9 @@ def _parts(files: list[Path], array: str | None, wanted: list[str]) -> tuple[lis
         with about(path):
             is_labels = len(files) > 1 and role_of(path) is not None
             sources = open_sources(path, is_labels, wanted)
-            found = [None if is_labels else labels.find_spins(source, array) for source in sources]
-        own = [part for part in found if part]
-        rest = [source for source, part in zip(sources, found, strict=True) if part is None]
+            found = [[] if is_labels else find_spins(source, array) for source in sources]
+        own = [part for some in found for part in some]
+        rest = [source for source, some in zip(sources, found, strict=True) if not some]
         if len(own) == 1:
             # Labels may lie in other groups of the file.
             own[0].named = {

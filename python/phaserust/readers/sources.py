@@ -1,35 +1,12 @@
-"""What a file holds, before anything is made of it, and the names under which people store things."""
+"""What a file holds, before anything is made of it."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._checks import Array
 from ..models import Model
-
-SPIN_NAMES = (
-    "x",
-    "configurations",
-    "configs",
-    "spins",
-    "angles",
-    "configuration",
-    "config",
-    "confs",
-    "conf",
-    "spin",
-    "samples",
-    "states",
-    "snapshots",
-    "theta",
-    "phi",
-    "data",
-)
-TEMPERATURE_NAMES = ("temperature", "temperatures", "t", "temp", "temps", "ts", "kt", "kbt")
-BETA_NAMES = ("beta", "betas", "β")
-CHAIN_NAMES = ("chain", "run", "chains", "runs", "chainid", "runid")
 
 
 @dataclass
@@ -44,23 +21,14 @@ class Source:
     #: The columns of a text table that may be labels, in full precision, and the table's header.
     columns: dict[int, Array] = field(default_factory=dict)
     header: list[str] = field(default_factory=list)
+    #: For each HDF5 data set, its own.
+    attributes: dict[str, dict[str, Array]] = field(default_factory=dict)
     #: Whether arrays of Python objects were passed over.
     has_pickles: bool = False
 
     @property
     def place(self) -> str:
         return f"{self.path}, group {self.group}" if self.group else str(self.path)
-
-
-def plain(name: str) -> str:
-    """A name without its case, units and punctuation: "T/J" and "T (K)" are both "t"."""
-    return re.sub(r"[\s_\-]|\s*[(\[/].*", "", name).lower()
-
-
-def first_named(names: Iterable[str], usual: Iterable[str]) -> str | None:
-    # Capitals sort first, so T wins over a time t.
-    by_plain = {plain(name): name for name in sorted(names, reverse=True)}
-    return next((by_plain[name] for name in usual if name in by_plain), None)
 
 
 @contextmanager

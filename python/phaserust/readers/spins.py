@@ -4,11 +4,11 @@ import numpy as np
 
 from .._checks import Array, row_batches
 from ..models import Model
-from .labels import Part
 from .layout import thinned
+from .parts import Part
 
 
-def ising_spins(values: Array) -> Array:
+def _ising_spins(values: Array) -> Array:
     """±1 from 0/1 or booleans. Anything else is left for the model to refuse."""
     if values.dtype.kind != "b" and thinned(values).min() < 0:
         return values
@@ -23,7 +23,7 @@ def ising_spins(values: Array) -> Array:
     return values
 
 
-def radians(angles: Array, degrees: bool | None) -> Array:
+def _radians(angles: Array, degrees: bool | None) -> Array:
     if degrees:
         return np.radians(angles, dtype=np.float64)
     some = thinned(angles)
@@ -33,9 +33,13 @@ def radians(angles: Array, degrees: bool | None) -> Array:
             f"its angles reach {largest:.4g}, so they look like degrees; set degrees, "
             "or turn it off if they are unwrapped radians"
         )
-    if degrees is None and 0.99 < largest <= 1 and some.size > 1000:
+    if (
+        degrees is None
+        and some.size > 1000
+        and (0.99 < largest <= 1 or (1.98 < largest <= 2 and some.min() >= 0))
+    ):
         raise ValueError(
-            "its values lie between -1 and 1, so they look like Ising spins, or angles in units of π; "
+            f"its values end at {largest:.0f}, so they look like Ising spins, or angles in units of π; "
             "if they are radians, turn degrees off"
         )
     return angles
@@ -49,7 +53,7 @@ def number_states(parts: list[Part], q: int | None, may_be_angles: bool, degrees
         if q is None:
             raise ValueError("clock spins that are given as angles need the option q")
         for part in parts:
-            steps = radians(part.spins, degrees) * (q / (2 * np.pi))
+            steps = _radians(part.spins, degrees) * (q / (2 * np.pi))
             part.spins = np.where(
                 np.abs(steps - steps.round()) < 0.05,
                 steps.round() % q,
@@ -66,7 +70,9 @@ def number_states(parts: list[Part], q: int | None, may_be_angles: bool, degrees
     return q or int(np.clip(int(high) + 1, 2, 256))
 
 
-def validated(model: Model, values: Array) -> Array:
+def own_spins(model: Model, values: Array, degrees: bool | None) -> Array:
+    if model.name in ("ising", "xy"):
+        values = _ising_spins(values) if model.name == "ising" else _radians(values, degrees)
     try:
         return model.validate(values, "its configurations")
     except (ValueError, TypeError) as error:

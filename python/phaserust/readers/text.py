@@ -14,7 +14,8 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from .._checks import Reals, require_memory
-from .sources import CHAIN_NAMES, Source, plain
+from .names import BETA_NAMES, CHAIN_NAMES, SPIN_NAMES, TEMPERATURE_NAMES, plain
+from .sources import Source
 
 #: Labels are looked for among this many columns at either end of a table.
 EDGE = 4
@@ -138,6 +139,20 @@ def _near_an_end(column: int, width: int) -> bool:
     return min(column, width - 1 - column) < EDGE
 
 
+def _as_header(names: list[str], width: int) -> list[str]:
+    """A name for each column, or nothing if the line is a title."""
+    if 0 <= width - len(names) <= 1:
+        # A column of row numbers may have no name.
+        return [""] * (width - len(names)) + names
+    # One word may stand for all the spins, as in "beta spins".
+    others = [name for name in names if plain(name) not in (*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES)]
+    spins = [name for name in others if plain(name) in SPIN_NAMES]
+    if len(others) < len(names) <= min(EDGE, width) and len(spins) == 1:
+        place = names.index(spins[0])
+        return names[:place] + ["s0"] * (width - len(names) + 1) + names[place + 1 :]
+    return []
+
+
 def read_text(path: Path, stream: IO[bytes], single_column: bool, wanted: Iterable[str]) -> Source:
     lines = _lines(stream)
     head = list(islice(lines, _SAMPLED_LINES))
@@ -149,12 +164,11 @@ def read_text(path: Path, stream: IO[bytes], single_column: bool, wanted: Iterab
     start = next((index for index, (_, line) in enumerate(head) if dialect.is_row(line)), None)
     if start is None:
         raise ValueError("it holds no rows of numbers")
+    # pandas calls a column with no name 0.
+    start += single_column and head[start][1] == "0" and any("." in line for _, line in head[start:])
     above, width = [line for _, line in head[:start]], dialect.width
     titles = [_fields(line.lstrip("#%!/ "), dialect.delimiter) for line in reversed(above)]
-    # A header has no name for a column of row numbers.
-    header = next(
-        ([""] * (width - len(names)) + names for names in titles if 0 <= width - len(names) <= 1), []
-    )
+    header = next(filter(None, (_as_header(names, width) for names in titles)), [])
     names = [plain(name) for name in header] or [""] * width
     # Of words, only the names of chains mean anything.
     kept = [column for column in range(width) if column not in dialect.words or names[column] in CHAIN_NAMES]

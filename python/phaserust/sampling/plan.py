@@ -47,6 +47,11 @@ class Plan:
         self.model = require_model(model)
         self.temperatures: Reals = temperature_array("temperatures", temperatures)
         self.n_samples = whole_number("n_samples", n_samples)
+        if not model.q and self.temperatures.min() < (coldest := 1e-5 * np.abs(model.J).max()):
+            raise ValueError(
+                f"temperatures must be at least {coldest:g}: "
+                "single precision cannot resolve colder continuous spins"
+            )
         if tempering not in (None, True, False):
             raise ValueError(f"tempering must be True, False or None, not {tempering!r}")
         require_room(model, 0, 32, "model")

@@ -71,6 +71,8 @@ def locate(survey: Survey, rough: float, steepness: float, n_samples: int) -> Tr
     else:
         return None
     exponents = np.polyfit(np.log(sizes), np.log(slopes), 1)[0]
+    if exponents[0] < 2 * exponents[1:].std():
+        return None
     if len(sizes) > 2:
         shift = drift(crossings, sizes, max(exponents[0], 0.5) + _CORRECTION)
         last_pair = np.log(slopes[-1, 0] / slopes[-2, 0]) / np.log(largest / sizes[-2])

@@ -37,12 +37,18 @@ class _Scan:
         self.by_helicity = helicity.applies(survey.largest)
         self.points: list[_Point] = []
 
-    def add(self, temperatures: Reals) -> None:
-        pair = [self.survey.measure(size, temperatures, _SCAN_SAMPLES) for size in self.sizes]
+    def add(self, temperatures: Reals, n_samples: int = _SCAN_SAMPLES) -> None:
+        pair = [self.survey.measure(size, temperatures, n_samples) for size in self.sizes]
         levels = [
             (helicity.stiffness if self.by_helicity else binder.disorder)(stats).value for stats in pair
         ]
         coldness = (helicity if self.by_helicity else binder).coldness(*pair)
+        if not self.by_helicity:
+            # With true order, 2/3 - U falls as a power of the size. Small lattices show a weak gain
+            # without it.
+            coldness[
+                (coldness > 0) & (levels[0] - levels[1] < 0.7 * np.log(self.sizes[1] / self.sizes[0]))
+            ] = 0
         heats = [stats["specific_heat"].value for stats in pair]
         self.points = sorted(
             [
@@ -61,9 +67,7 @@ class _Scan:
         return None
 
     def split_steepest(self) -> bool:
-        """Adds temperatures where the large lattice loses its order in one step, which can hide a
-        crossing.
-        """
+        """Adds temperatures where the large lattice loses its order at once, which can hide a crossing."""
         levels = np.maximum([point.levels[1] for point in self.points], -6)
         steepest = int(np.diff(levels).argmax())
         if self.by_helicity or levels[steepest + 1] - levels[steepest] < 1.5:
@@ -79,6 +83,24 @@ class _Scan:
             if self.bracket or not self.split_steepest():
                 break
         return self.bracket is not None
+
+    def insist(self) -> bool:
+        """Where there is order, there is a transition, though open lattices barely differ above it."""
+        ordered = [index for index, point in enumerate(self.points[:-1]) if point.coldness > _SURE]
+        if not ordered or self.by_helicity:
+            return False
+        low = self.points[ordered[-1]].temperature
+        high = next(
+            (point for point in self.points[ordered[-1] + 1 :] if point.levels[1] > -0.7), self.points[-1]
+        )
+        self.add(np.linspace(low, high.temperature, 8)[1:], 20 * _SCAN_SAMPLES)
+        if self.bracket is None:
+            raise ValueError(
+                f"the model is ordered at T = {low:.3g}, "
+                f"but the curves of the sizes {self.sizes} do not clearly "
+                "cross above that; use periodic boundaries, or sizes that differ more"
+            )
+        return True
 
     def narrow(self) -> tuple[float, float]:
         """Where the sides meet, and the slope of the large lattice's curve there."""
@@ -138,8 +160,8 @@ def locate_transition(
     Raises
     ------
     ValueError
-        If the transition lies outside `between`. None means that there is no crossing even in a
-        range eight times colder or hotter.
+        If the transition lies outside `between`. None means that the model shows no order
+        even eight times colder.
 
     Examples
     --------
@@ -166,11 +188,12 @@ def locate_transition(
     # The smallest pair that differs enough is the cheapest to search with.
     partner = next((size for size in survey.sizes if size >= 2 * survey.sizes[0]), survey.sizes[-1])
     scan = _Scan(survey, (survey.sizes[0], partner))
-    if not scan.search(np.linspace(bounds[0], bounds[1], 6)) and not _widen(scan):
-        _require_visible_order(scan)
-        return None
+    crosses = scan.search(np.linspace(bounds[0], bounds[1], 6)) or _widen(scan)
     if largest.h and not largest.is_antiferromagnet:
-        # The field has broken the symmetry already; the sizes are only too small to feel it.
+        # The field has broken the symmetry already; sizes that cross are only too small to feel it.
+        return None
+    if not (crosses or scan.insist()):
+        _require_visible_order(scan)
         return None
     rough, steepness = scan.narrow()
     if between is not None and not bounds[0] / 1.02 < rough < bounds[1] * (

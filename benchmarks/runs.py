@@ -13,12 +13,17 @@ MODEL, GRID, EACH = pr.Ising(32), np.linspace(1, 5, 41), 1220
 
 
 @functools.cache
-def mcising_data_set():
-    """Wolff spaced at 5N flipped spins, from the time of a cluster and its mean size N⟨m²⟩ at each
-    temperature.
+def mcising_data_set(model=MODEL, temperatures=41, each=EACH):
+    """Wolff spaced at 5N flipped spins, with no burn-in, on T = 1 to 5.
+
+    It is worked out from the time of a cluster and its mean size N⟨m²⟩, at 21 temperatures.
     """
-    clusters = 5 / pr.measure(MODEL, GRID, 20_000, correlations=False, seed=0)["magnetization_squared"].value
-    return EACH * clusters @ [mcising_step(MODEL, "wolff", t, settled(MODEL, t)) for t in GRID]
+    grid = GRID[::2]
+    squares = pr.measure(model, grid, 2_000_000 // model.lattice.n_sites + 200, correlations=False, seed=0)[
+        "magnetization_squared"
+    ]
+    seconds = [mcising_step(model, "wolff", t, settled(model, t)) for t in grid]
+    return temperatures * each * np.mean(5 / squares.value * seconds)
 
 
 def _mcising_cost_of_precision(algorithm, interval):
@@ -39,15 +44,20 @@ def _mcising_cost_of_precision(algorithm, interval):
 
 
 def data_sets():
-    yield Row(
-        "`sample`, 41 × 1,220 at L = 32",
-        "mcising",
-        elapsed(lambda: pr.sample(MODEL, GRID, EACH, seed=1, n_jobs=1)),
-        mcising_data_set(),
-    )
+    for side, count, each in ((32, 41, EACH), (6, 41, EACH), (37, 200, 70), (200, 41, 70), (200, 41, EACH)):
+        model, grid = pr.Ising(side), np.linspace(1, 5, count)
+        ours = elapsed(
+            functools.partial(pr.sample, model, grid, each, seed=1, n_jobs=1), 3 if side < 200 else 1
+        )
+        yield Row(
+            f"`sample`, {count} × {each:,} at L = {side}",
+            "mcising",
+            ours,
+            mcising_data_set(model, count, each),
+        )
     sweep = np.mean([mcising_step(MODEL, "metropolis", t, settled(MODEL, t)) for t in GRID[::4]])
     yield Row(
-        "`quench` of the same",
+        "`quench`, 41 × 1,220 at L = 32",
         "mcising",
         elapsed(lambda: pr.quench(MODEL, GRID, EACH, seed=1, n_jobs=1), 2),
         sweep * 500 * 41 * EACH,

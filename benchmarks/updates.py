@@ -10,7 +10,8 @@ ISING, XY, CUBIC = 2.269, 0.893, 4.5115
 
 
 def row(label, model, update, temperature, chains, peer_model=None):
-    peer, theirs = fastest(peer_model or model, update, temperature)
+    # No peer visits sites at random, so that is timed against their cheaper, fixed order.
+    peer, theirs = fastest(peer_model or model, update.removeprefix("random_"), temperature)
     ours = pr.Chains(model, temperature, chains, start=settled(model, temperature), seed=1, n_jobs=1)
     ours.advance(4, update)
     step = per_step(lambda steps: ours.advance(steps, update)) / chains
@@ -34,7 +35,12 @@ def variety():
     square = pr.Lattice(32)
     normal = np.random.default_rng(0).normal(size=len(square.edges))
     cases = [
-        ("Ising L = 32", pr.Ising(32), ISING, ["metropolis", "heat_bath", "swendsen_wang"]),
+        (
+            "Ising L = 32",
+            pr.Ising(32),
+            ISING,
+            ["metropolis", "random_metropolis", "heat_bath", "swendsen_wang"],
+        ),
         ("Ising L = 32, T = 3.5", pr.Ising(32), 3.5, ["wolff", "swendsen_wang"]),
         ("Ising L = 32, h = 0.3", pr.Ising(32, h=0.3), ISING, ["metropolis"]),
         ("Ising 12³", pr.Ising((12, 12, 12)), CUBIC, ["metropolis", "wolff"]),

@@ -46,6 +46,15 @@ def test_the_energy_is_the_sum_over_bonds(backend, kind, lattice):
         assert pickle.loads(pickle.dumps(model)) == model
 
 
+@pytest.mark.parametrize("lattice", [pr.Lattice((150, 131)), pr.Lattice(140, "triangular", "open")], ids=str)
+def test_a_large_chain_measures_itself_as_its_configurations_do(backend, lattice):
+    model = pr.Ising(lattice, pr.glass_couplings(lattice, 0.1, seed=0), h=0.1)
+    options = {"update": "metropolis", "burn_in": 3, "spacing": 1, "seed": 0}
+    stats, data = pr.measure(model, 2.0, 10, **options), pr.sample(model, 2.0, 10, **options)
+    assert stats["energy"].value == pytest.approx(energy(model, data.configurations).mean() / lattice.n_sites)
+    assert stats["signed_magnetization"].value == pytest.approx(data.configurations.mean())
+
+
 def test_bonds_of_the_regular_lattices():
     spins = random_spins(pr.Ising((5, 6))).astype(float)
 

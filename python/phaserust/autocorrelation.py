@@ -1,5 +1,6 @@
 """The integrated autocorrelation time of a series."""
 
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from ._checks import Reals, finite_array, row_batches
 from .estimates import Estimate, jackknife
 
 _PIECES = 16
+_LONG = 40_000
 _HIGHEST_ORDER = 400
 
 
@@ -43,6 +45,15 @@ def autocorrelation_time(series: ArrayLike) -> Estimate[float]:
         raise ValueError("series is constant, so it has no autocorrelation time")
     values -= values.mean()
     values /= np.abs(values).max()
+    if (pieces := len(values) // _LONG) >= _PIECES:
+        # Transforms of short pieces stay in the cache, and serve unless the correlation outlasts them.
+        length = len(values) // pieces
+        with suppress(ValueError):
+            return _estimate(np.hstack(np.split(values[: pieces * length], pieces)))
+    return _estimate(values)
+
+
+def _estimate(values: Reals) -> Estimate[float]:
     correlation = _covariances(values, len(values) // 2).mean(axis=0)
     correlation /= correlation[0]
     reach = _reach(correlation, values.size)

@@ -138,16 +138,15 @@ def _pilots(
     """Stages 0 and 1 tune the automatic schedule; stage 2 finds the spacing of the caller's."""
     model, own = request.model, stage == 2
     cold = as_bytes(model.ordered() if model.ground_state is None else model.ground_state)
-    wide = (
-        model.native.block_width(256, tunings[0].burn_in.schedule) == 256 and model.lattice.n_sites <= 2**14
-    )
+    large = model.lattice.n_sites > 2**14
+    wide = model.native.block_width(256, tunings[0].burn_in.schedule) == 256 and not large
     blocks = [
         Block(
             temperatures=np.repeat(tuning.rungs, 2 * max(8, 128 // len(tuning.rungs)) if wide else 16),
             stream=(runner.seed, 0, stage, tuning.places[0]),
             burn_in=tuning.burn_in if own else Stage(),
             spacing=Stage(request.schedule or ()) if own else tuning.burn_in,
-            records=int(np.clip(request.n_samples // 2, 300, 1500)),
+            records=int(np.clip(request.n_samples // 2, 128 if large else 300, 1500)),
             rungs=len(tuning.rungs),
             start=cold,
             hot=True,

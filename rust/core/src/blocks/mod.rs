@@ -25,7 +25,11 @@ pub(crate) trait Block: Send {
 
     /// `Σ weight pair(a, b)`, or for a `current`, `Σ weight sin(φ_b - φ_a)`.
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64>;
-    /// The sum of the spins at these sites, component by component.
+    /// [`Block::pair_sums`] over all bonds of the block's system, with their weights.
+    fn bond_sums(&mut self, system: &System) -> Vec<f64> {
+        self.pair_sums(system.lattice().edges(), system.weights.as_deref(), false)
+    }
+    /// The sum of the spins at these different sites, component by component.
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>>;
     /// The number of vortices and antivortices on these plaquettes.
     fn vortices(&mut self, _plaquettes: &[[u32; 4]]) -> Vec<f64> {

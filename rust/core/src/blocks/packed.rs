@@ -72,10 +72,9 @@ impl Packed {
 
     fn sweep(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
         let table = self.flip_tables.get(update, &self.system);
-        let shuffle =
-            (update == Update::RandomMetropolis).then_some((&mut self.dice, &self.system.graph().slots[..]));
-        let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
         let links = self.system.graph().links();
+        let shuffle = (update == Update::RandomMetropolis).then_some((&mut self.dice, links));
+        let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
         vectorised!(simd => table.sweep(simd, links, &mut self.spins, &mut sweeps, &mut self.streams))
     }
 

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use fearless_simd::{SimdBase, u64x4};
+use fearless_simd::{Simd, SimdBase, SimdInt, u64x4};
 
 use super::Block;
-use crate::lanes::bits::{BIT_LANES, Word, filled};
+use crate::lanes::bits::{BIT_LANES, Bits, Word, filled};
 use crate::lanes::coins::Streams;
 use crate::lanes::random::{Dice, Stream};
 use crate::lanes::{Seed, vectorised};
+use crate::lattice::stripes::Rank;
 use crate::models::{Ising, Spins};
 use crate::run::driver::Meter;
 use crate::updates::bitwise::{FlipTables, Unlike};
@@ -78,6 +79,18 @@ impl Striped {
     }
 }
 
+/// In each lane, the spin that would satisfy the bond to this rank's neighbour.
+#[inline(always)]
+fn favoured<S: Simd>(simd: S, words: &[u64], rank: &Rank) -> Bits<S> {
+    let mut others = filled(simd, false);
+    for stretch in &rank.stretches {
+        let (near, shift) = (&words[stretch.first / 64..][..=WORDS], (stretch.first % 64) as u32);
+        let (low, high) = (u64x4::from_slice(simd, &near[..WORDS]), u64x4::from_slice(simd, &near[1..]));
+        others |= ((low >> shift) | ((high << 1) << (63 - shift))) & stretch.lanes.load(simd);
+    }
+    others ^ rank.opposed.load(simd)
+}
+
 impl Block for Striped {
     fn set_temperatures(&mut self, temperatures: &[f64]) {
         self.flip_tables = FlipTables::new(vec![(Word([u64::MAX; WORDS]), temperatures[0])]);
@@ -125,13 +138,7 @@ impl Block for Striped {
                 let (group, place) = (&stripes.groups[index], (index + 1) * WORDS..(index + 2) * WORDS);
                 let (own, mut unlike) = (u64x4::from_slice(simd, &words[place.clone()]), Unlike::new(simd));
                 for rank in &group.ranks {
-                    let mut others = filled(simd, false);
-                    for stretch in &rank.stretches {
-                        let (near, shift) = (&words[stretch.first / 64..][..=WORDS], (stretch.first % 64) as u32);
-                        let (low, high) = (u64x4::from_slice(simd, &near[..WORDS]), u64x4::from_slice(simd, &near[1..]));
-                        others |= ((low >> shift) | ((high << 1) << (63 - shift))) & stretch.lanes.load(simd);
-                    }
-                    unlike.add(own ^ others ^ rank.opposed.load(simd));
+                    unlike.add(own ^ favoured(simd, words, rank));
                 }
                 let flips = table.flips(own, unlike, group.ranks.len(), &mut self.streams) & group.used.load(simd);
                 (own ^ flips).store_slice(&mut words[place]);
@@ -150,7 +157,28 @@ impl Block for Striped {
         vec![pairs.len() as f64 - 2.0 * unlike as f64]
     }
 
+    fn bond_sums(&mut self, system: &System) -> Vec<f64> {
+        // Each broken bond is met from both ends.
+        let ends = vectorised!(simd => {
+            let mut ends = filled(simd, false);
+            for (group, own) in system.stripes().groups.iter().zip(self.words[WORDS..].chunks_exact(WORDS)) {
+                for rank in &group.ranks {
+                    let broken = u64x4::from_slice(simd, own) ^ favoured(simd, &self.words, rank);
+                    ends += (broken & group.used.load(simd)).count_ones();
+                }
+            }
+            ends.reduce_sum()
+        });
+        vec![system.lattice().edges().len() as f64 - ends as f64]
+    }
+
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
+        if sites.len() == self.system.sites() {
+            let used = self.system.stripes().groups.iter().flat_map(|group| group.used.0);
+            let down: u32 =
+                used.zip(&self.words[WORDS..]).map(|(used, word)| (used & word).count_ones()).sum();
+            return vec![vec![sites.len() as f64 - 2.0 * f64::from(down)]];
+        }
         let is_down = self.sites();
         vec![vec![sites.len() as f64 - 2.0 * sites.iter().filter(|&&site| is_down(site)).count() as f64]]
     }

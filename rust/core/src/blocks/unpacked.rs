@@ -109,7 +109,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     fn sweep(&mut self, rule: impl Rule, count: usize, shuffled: bool, meter: &mut Meter) -> Result<()> {
         let (model, graph) = ((self.spins, &self.states[..]), graph(&self.system, self.layout));
         let planes = Planes::new(self.values.view_mut());
-        let shuffle = shuffled.then_some((&mut self.site_dice, &graph.slots[..]));
+        let shuffle = shuffled.then_some((&mut self.site_dice, graph.links()));
         let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
         let (conditions, dice) = (&self.conditions, &mut self.dice);
         if self.layout == Layout::Lanes {
@@ -127,12 +127,8 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     fn skewed(&mut self, skew: f32, count: usize, meter: &mut Meter) -> Result<()> {
         let (links, planes) =
             (graph(&self.system, self.layout).links(), Planes::<D>::new(self.values.view_mut()));
-        let mut sweeps = Sweeps {
-            count,
-            shuffle: Some((&mut self.site_dice, links.slots)),
-            cost: 3 * ATTEMPT_COST,
-            meter,
-        };
+        let mut sweeps =
+            Sweeps { count, shuffle: Some((&mut self.site_dice, links)), cost: 3 * ATTEMPT_COST, meter };
         across_chains!(self.layout, like => {
             let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise(like, &mut self.dice));
             let result = skewed::run(&mut sweeps, (skew, &mut sign), &links, planes, self.conditions.read(like), noise);

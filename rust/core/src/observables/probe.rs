@@ -119,7 +119,7 @@ impl Probe {
             total
         };
         let signed = combine(&vec![1.0; sums.len()], 0);
-        let bonds = block.pair_sums(system.lattice().edges(), system.weights.as_deref(), false);
+        let bonds = block.bond_sums(system);
         let energy: Vec<f64> = bonds
             .iter()
             .zip(&signed)

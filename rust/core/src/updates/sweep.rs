@@ -150,7 +150,7 @@ impl<N: Neighbourhood, R: Float, const D: usize> Surroundings<R, D> for Site<'_,
 pub struct Sweeps<'a, 'm> {
     pub count: usize,
     /// Draws the sites, if they are not to be taken in order.
-    pub shuffle: Option<(&'a mut Dice, &'a [u32])>,
+    pub shuffle: Option<(&'a mut Dice, Links<'a>)>,
     /// Of one attempt.
     pub cost: usize,
     pub meter: &'a mut Meter<'m>,
@@ -166,19 +166,28 @@ impl Sweeps<'_, '_> {
             let mut first = 0;
             while first < vectors {
                 let last = vectors.min(first + CHUNK);
-                for next in first..last {
-                    // Within each whole tile, even vectors go before odd ones. A neighbour that
-                    // has only just moved would have to be waited for.
-                    let place = next % TILE;
-                    let next = if next - place + TILE <= last {
-                        next - place + place * 2 % TILE + place * 2 / TILE
-                    } else {
-                        next
-                    };
-                    attempt(match &mut self.shuffle {
-                        Some((dice, slots)) => slots[dice.below(slots.len())] as usize,
-                        None => next,
-                    });
+                for start in (first..last).step_by(TILE) {
+                    let count = TILE.min(last - start);
+                    // Even vectors go before odd ones: a neighbour that has only just moved must be waited for.
+                    let mut tile: [usize; TILE] = each(
+                        #[inline(always)]
+                        |k| start + if count == TILE { k * 2 % TILE + k * 2 / TILE } else { k },
+                    );
+                    if let Some((dice, links)) = &mut self.shuffle {
+                        tile[..count].fill_with(
+                            #[inline(always)]
+                            || links.slots[dice.below(links.slots.len())] as usize,
+                        );
+                        if vectors > CHUNK {
+                            // Fetched together, their neighbours' lists miss the cache at once and not in turn.
+                            let firsts =
+                                tile[..count].iter().filter_map(|&slot| links.neighbours.row(slot).first());
+                            std::hint::black_box(firsts.fold(0, |all, other| all ^ other));
+                        }
+                    }
+                    for &vector in &tile[..count] {
+                        attempt(vector);
+                    }
                 }
                 self.meter.spend(self.cost * (last - first))?;
                 first = last;

@@ -264,6 +264,9 @@ def _scaling_sizes(model: Model, scaling: bool | Sequence[int]) -> tuple[int, ..
                 f"not {scaling}"
             )
         return tuple(sorted({*np.ravel(scaling).tolist()}))
-    sizes = _SCALING_SIZES[len(model.lattice.cells)]
-    # Tempering makes each sample dear. Multiples of six fit two and three sublattices.
-    return ((6, 12, 18) if len(model.lattice.cells) < 3 else (4, 6, 8)) if model.is_hard_to_mix else sizes
+    axes = len(model.lattice.cells)
+    if model.is_hard_to_mix:
+        # Tempering makes each sample dear. Multiples of six fit two and three sublattices.
+        return (6, 12, 18) if axes < 3 else (4, 6, 8)
+    # Even clusters slow down at the transition of a Potts model.
+    return (8, 16, 32) if model.name == "potts" and axes == 2 else _SCALING_SIZES[axes]

@@ -115,9 +115,11 @@ def count_substeps(energy: Energy, scheme: Scheme, start: Reals, steps: int, see
             rejected, reversed_ = (
                 (events - math.sqrt(events)) / (runs * length) for events in walkers.tally[1:]
             )
+            # A delay of one step is no worse than the step's own error.
+            delay = max(0.0, rejected / scheme.replicas - 1 / length)
             # Rejections fall as the power 3/2 of the step, and reversals in a given time as its square.
             need = max(
-                (rejected / scheme.replicas / _MOST_REJECTED) ** (2 / 3),
+                (delay / _MOST_REJECTED) ** (2 / 3),
                 math.sqrt(reversed_ / (_MOST_REVERSALS * max(step * stiffness, 1e-6))),
             )
             if max(rejected, reversed_) < 0.2:

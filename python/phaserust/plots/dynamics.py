@@ -61,7 +61,9 @@ def comparison_figure(comparison: "Comparison", figure: Figure | None = None) ->
     places = np.arange(len(comparison))
     for ax, (title, values) in zip(axes, measures.items(), strict=True):
         ax.errorbar(values.value, places, xerr=values.error, fmt="o", color=COLOURS[0])
-        ax.set(xscale="log", xlabel=title, ylim=(len(places) - 0.5, -0.5))
+        wide = np.nanmax(values.value) > 30 * np.nanmin(values.value)
+        ax.set(**({"xscale": "log"} if wide else {"xlim": (0, 1.15 * np.nanmax(values.value))}))
+        ax.set(xlabel=title, ylim=(len(places) - 0.5, -0.5))
         ax.set_yticks(places, list(map(label, comparison)) if ax is axes[0] else [""] * len(places))
         ax.tick_params(axis="x", which="minor", labelbottom=False)
         ax.grid(alpha=0.3)

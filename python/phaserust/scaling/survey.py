@@ -46,8 +46,16 @@ class Survey:
     def measure(self, size: int, temperatures: Reals, n_samples: int) -> Statistics:
         self.calls += 1
         seed = child_seed(self.seed, self.calls)
+        # A long run gets a longer pilot, which needs a budget to match.
+        budget = max(100_000, 100 * n_samples)
         return measure(
-            self.models[size], temperatures, n_samples, correlations=False, seed=seed, **self.options
+            self.models[size],
+            temperatures,
+            n_samples,
+            budget=budget,
+            correlations=False,
+            seed=seed,
+            **self.options,
         )
 
     @property

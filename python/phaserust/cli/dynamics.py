@@ -43,13 +43,8 @@ def langevin(
     choice("energy", name, ("double-well", "gaussian", "xy"))
     output = Output(out, "langevin", _FILES, overwrite)
     is_xy = name == "xy"
-    system = (
-        pr.XY(opt.make_model(name, size, None, None).lattice)
-        if is_xy
-        else pr.langevin.Gaussian()
-        if name == "gaussian"
-        else pr.langevin.DoubleWell()
-    )
+    wells = {"double-well": pr.langevin.DoubleWell(), "gaussian": pr.langevin.Gaussian()}
+    system = pr.XY(opt.make_model(name, size, None, None).lattice) if is_xy else wells[name]
     observables = ["magnetization" if is_xy else "x", "energy"]
     first = start or ("random" if is_xy else "1")
     steps = max(1, round(real_number("time", time, positive=True) / real_number("dt", dt, positive=True)))

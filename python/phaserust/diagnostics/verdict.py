@@ -64,13 +64,9 @@ def relation(findings: Findings, peak: Estimate[float]) -> str:
     lattice = findings.model.lattice
     # Free surfaces shift a transition several times as far.
     window = critical_window(transition, min(lattice.cells)) * (1 if lattice.periodic else 3)
-    return (
-        "finite_size_shift"
-        if distance <= window + 2 * noise
-        else "specific_heat_peak"
-        if at_heat_peak
-        else "unexplained"
-    )
+    if distance <= window + 2 * noise:
+        return "finite_size_shift"
+    return "specific_heat_peak" if at_heat_peak else "unexplained"
 
 
 def sentences(findings: Findings) -> Iterator[str]:

@@ -170,13 +170,8 @@ class CNN(Network):
         read, sites = self._reader(self.encoding_, prepared), prepared[0].size
         sample = read(rng.permutation(rows)[: np.clip(2**19 // sites, 8, 512)], None)
         by_pattern = sample.shares is not None
-        recipe = (
-            _FEW_STATES
-            if by_pattern
-            else _CONTINUOUS
-            if self.pooling or self.encoding_.features == "angles"
-            else _DENSE
-        )
+        recipe = _CONTINUOUS if self.pooling or self.encoding_.features == "angles" else _DENSE
+        recipe = _FEW_STATES if by_pattern else recipe
         # A large lattice averages over many patches by itself, so it needs fewer samples.
         shrink = 1 if by_pattern else min(1, 2048 / sites)
         size = max(8, int(recipe.batch * shrink))

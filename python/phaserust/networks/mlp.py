@@ -99,13 +99,9 @@ class MLP(Network):
             if self.n_steps is None
             else whole_number("n_steps", self.n_steps)
         )
-        labels = (
-            targets.argmax(axis=1)
-            if self.exclusive_
-            else targets
-            if self.multilabel_
-            else targets[:, 0].astype(int)
-        )
+        labels = targets
+        if not self.multilabel_:
+            labels = targets.argmax(axis=1) if self.exclusive_ else targets[:, 0].astype(int)
         inner = MLPClassifier(
             (whole_number("n_hidden", self.n_hidden),),
             activation="logistic",

@@ -86,22 +86,8 @@ def configurations_figure(data: "Dataset", count: int = 5, figure: Figure | None
         configuration(data.model, data.configurations[data.rows_by_temperature[index][0]], ax)
         ax.set_title(f"T = {data.temperatures[index]:.4g}")
     model = data.model
-    meaning = (
-        "angle"
-        if model.planar
-        else "z component"
-        if model.spin_shape
-        else "spin"
-        if model.name == "ising"
-        else "state"
-    )
-    ticks = (
-        [-1, 1]
-        if model.name == "ising"
-        else list(range(model.q))
-        if model.name == "potts" and model.q <= 8
-        else None
-    )
+    meaning = {"ising": "spin", "potts": "state", "heisenberg": "z component"}.get(model.name, "angle")
+    ticks = {"spin": [-1, 1], "state": list(range(0, model.q, -(-model.q // 8) or 1))}.get(meaning)
     figure.colorbar(axes[0].images[0], ax=axes, label=meaning, ticks=ticks, shrink=0.6, pad=0.01)
     handles, names = axes[0].get_legend_handles_labels()
     if handles:

@@ -204,13 +204,10 @@ class Layout:
 
     def _unlike(self, first: Array, second: Array) -> tuple[float, float]:
         """How unlike two arrays of spins are, and the error of that."""
-        unlike = (
-            1 - np.cos(first - second)
-            if self.model == "xy"
-            else (first - second) ** 2
-            if self.spin
-            else first != second
-        )
+        if self.model == "xy":
+            unlike = 1 - np.cos(first - second)
+        else:
+            unlike = (first - second) ** 2 if self.spin else first != second
         return float(unlike.mean()), float(unlike.std() / math.sqrt(unlike.size))
 
     def _rows_are_samples(self, matrices: Array) -> bool:

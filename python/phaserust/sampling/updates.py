@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .. import _core
 from .._checks import real_number, whole_number
@@ -54,6 +54,12 @@ def is_auto(update: UpdateLike) -> bool:
     return isinstance(update, str) and update == "auto"
 
 
+def _as_update(entry: Any) -> Update:
+    if isinstance(entry, Update):
+        return entry
+    return Update(*entry) if isinstance(entry, tuple | list) else Update(entry)
+
+
 def resolve(model: Model, update: UpdateLike) -> Schedule:
     """The schedule that an argument stands for. One that does not fit is refused with the reason."""
     if is_auto(update):
@@ -61,14 +67,7 @@ def resolve(model: Model, update: UpdateLike) -> Schedule:
     entries = update if isinstance(update, Sequence) and not isinstance(update, str) else [update]
     if len(entries) == 2 and isinstance(entries[1], int):
         entries = [entries]
-    schedule = tuple(
-        entry
-        if isinstance(entry, Update)
-        else Update(*entry)
-        if isinstance(entry, tuple | list)
-        else Update(entry)
-        for entry in entries
-    )
+    schedule = tuple(map(_as_update, entries))
     if not schedule:
         raise ValueError("update must name at least one update")
     model.native.check(schedule)

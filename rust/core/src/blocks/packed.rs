@@ -46,7 +46,9 @@ impl Chain<1> for Lane<'_> {
 
     #[inline(always)]
     fn spin(&self, slot: usize) -> [f32; 1] {
-        [[1.0, -1.0][usize::from(self.0[slot].get(self.1))]]
+        // The lane's bit becomes the sign of a one.
+        let bit = (self.0[slot].0[self.1 / 64 % 4] >> (self.1 % 64)) as u32;
+        [f32::from_bits(1f32.to_bits() | bit << 31)]
     }
 
     #[inline(always)]

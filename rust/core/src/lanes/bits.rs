@@ -20,11 +20,6 @@ impl Word {
     }
 
     #[inline(always)]
-    pub fn get(&self, lane: usize) -> bool {
-        (self.0[lane / 64 % 4] >> (lane % 64)) & 1 == 1
-    }
-
-    #[inline(always)]
     pub fn set(&mut self, lane: usize, value: bool) {
         let part = &mut self.0[lane / 64 % 4];
         *part = *part & !(1 << (lane % 64)) | u64::from(value) << (lane % 64);

@@ -119,7 +119,7 @@ impl Forecast {
     /// The steps that the queue makes in one chain before it turns to the next: tiny clusters cost
     /// less than that turn does.
     pub fn queued_steps(&self, chains: usize) -> usize {
-        if self.size == 0.0 { 1 } else { (256.0 * chains as f64 / self.size).clamp(1.0, 16.0) as usize }
+        if self.size == 0.0 { 1 } else { (1024.0 * chains as f64 / self.size).clamp(1.0, 64.0) as usize }
     }
 
     /// Without a flood to learn from, the passes are guessed: few if the clusters fill the lattice.

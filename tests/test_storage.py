@@ -118,7 +118,8 @@ def test_a_run_that_is_killed_20_times_ends_the_same(tmp_path, call):
         "import numpy as np, phaserust as pr; pr.sample; options = dict(seed=3, n_jobs=1, checkpoint='.'); "
         f"print(flush=True); {call}"
     )
-    for delay in np.random.default_rng(0).uniform(0, 0.25, 20) * duration:
+    # The delays rise, so that kills fall in the pilot, between pieces and near the end.
+    for delay in np.sort(np.random.default_rng(0).uniform(0, 0.6, 20)) * duration:
         with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE) as child:
             child.stdout.readline()
             time.sleep(delay)

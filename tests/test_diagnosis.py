@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from truth import assert_within
 
 import phaserust as pr
+from phaserust.diagnostics.peaks import significant_peaks
 
 UNEVEN = [1.5, 1.75, 2.0, *np.linspace(2.1, 2.4, 7), 2.5, 2.6, 2.8, 3.0, 3.5]
 PAPER = np.linspace(1, 5, 41)
@@ -78,6 +79,24 @@ def test_an_uneven_grid_or_unequal_counts_give_one_peak(thinned):
         data = data[np.random.default_rng(0).random(len(data)) < np.where(data.temperature_index % 3, 1, 0.3)]
     (peak,) = pr.confusion(data).peaks
     assert 2.2 < peak.value < 2.4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_network_that_only_guesses_has_no_peak_on_an_uneven_grid(seed):
+    data = pr.sample(pr.Ising(8), UNEVEN, 3400, seed=seed)
+    temperature = np.random.default_rng(seed).permutation(data.temperature)
+    result = pr.diagnose(pr.Dataset(data.model, data.configurations, temperature, data.chain), seed=seed)
+    assert (result.peak, result.learned) == (None, None)
+    assert pr.threshold_curve(data, np.full(len(data), 0.1)).peak is None
+
+
+def test_two_bumps_do_not_pull_each_other():
+    grid = np.linspace(0, 10, 101)
+    curve = np.exp(-((grid - 3.5) ** 2) / 2) + 1.05 * np.exp(-((grid - 6.5) ** 2) / 2)
+    replicates = curve + np.vstack([0 * grid, np.random.default_rng(0).normal(size=(100, 101)) * 0.01])
+    assert [peak.position.value for peak in significant_peaks(grid, replicates)] == pytest.approx(
+        [6.47, 3.54], abs=0.05
+    )
 
 
 def test_the_sensitivity_of_the_energy_is_the_heat_capacity(ising_data):

@@ -1,6 +1,7 @@
 """Curves over temperature, with their errors and peaks."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -70,21 +71,19 @@ class Smoother:
     def derivative(self, score: Array) -> Signal:
         """d⟨s⟩/dT, for a score of each tested sample."""
         return self._signal(
-            self.folds.temperature_replicates(score.astype(np.float64), self.line) @ self.slope.T
+            self.folds.temperature_replicates(score.astype(np.float64) - score[0], self.line) @ self.slope.T
         )
 
     def sensitivity(self, score: Array) -> Signal:
         """(d⟨s⟩/d ln T)²/var(s). For the energy it is the heat capacity; no score can exceed that."""
-        folds, score = self.folds, score.astype(np.float64)
+        folds, score = self.folds, score.astype(np.float64) - score[0]
         means = folds.temperature_replicates(score, self.line)
         centres = means[0] if folds.is_replicated else self.line @ means[0]
         unbiased = folds.counts / (folds.counts - 1) if folds.is_replicated else np.ones(len(centres))
         squares = (score - centres[folds.index]) ** 2 * unbiased[folds.index]
         variances = folds.temperature_replicates(squares, self.line) @ self.mean.T
         # Frozen samples have no scatter to divide by, and a replicate may undershoot.
-        floor = np.maximum(
-            0.2 * variances[0], 1e-3 * variances[0].mean() + 1e-18 * (score**2).mean() + 1e-100
-        )
+        floor = np.maximum(0.2 * variances[0], 1e-3 * variances[0].mean() + 1e-100)
         return self._signal((self.temperatures * (means @ self.slope.T)) ** 2 / np.maximum(variances, floor))
 
 
@@ -109,10 +108,17 @@ class Curve(_Peaked):
     """
 
     def __init__(
-        self, name: str, folds: Folds, decisions: Array, score: Array, networks: list[Any] | None = None
+        self,
+        name: str,
+        folds: Folds,
+        decisions: Array,
+        score: Array,
+        networks: list[Any] | None = None,
+        score_of_all: Callable[[], Array] | None = None,
     ) -> None:
         self.name, self.guesses, self.networks = name, folds.guesses, networks or []
         self.folds, self.decisions, self.score = folds, decisions, score
+        self._score_of_all = score_of_all
         correct = decisions == folds.truth
         self.replicates = folds.mean_replicates(correct)
         self.accuracy, self.error = self.replicates[0], self.replicates[1:].std(axis=0)
@@ -142,6 +148,11 @@ class Curve(_Peaked):
 
         Unlike the accuracy, it does not depend on the grid.
         """
+        if not self.is_informative:
+            # Whatever shape the score has then is noise, or a slight overfit.
+            return replace(Smoother(self.folds).sensitivity(self.score), found=[])
+        if self._score_of_all:
+            return Smoother(self.folds.whole).sensitivity(self._score_of_all())
         return Smoother(self.folds).sensitivity(self.score)
 
     @cached_property
@@ -153,4 +164,5 @@ class Curve(_Peaked):
     def is_informative(self) -> bool:
         """Whether the classifier beats guessing the larger class, over all T* together."""
         gains = (self.replicates - self.baseline).mean(axis=1)
-        return bool(gains[0] > 4 * gains[1:].std())
+        # A classifier that always guesses has no scatter, and gains only rounding error.
+        return bool(gains[0] > 4 * gains[1:].std() + 1e-6)

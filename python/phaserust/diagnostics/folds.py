@@ -47,6 +47,14 @@ class Folds:
         ]
         self.truth = self.labels(self.rows)
 
+    @cached_property
+    def whole(self) -> "Folds":
+        """The same with every sample counted as tested, for scores that no training can have bent."""
+        whole = Folds(self.data, self.seed)
+        whole.rows, whole.index = np.arange(len(self.data)), self.data.temperature_index
+        whole.counts = np.bincount(whole.index)
+        return whole
+
     def labels(self, rows: Array) -> Array:
         """``[sample, guess]``: whether the sample is hotter than the guess."""
         return np.asarray(self.data.temperature[rows, None] > self.guesses)

@@ -80,7 +80,7 @@ def threshold_scan(name: str, folds: Folds, values: Reals, threshold: str = "opt
             levels = signs * np.interp(folds.guesses, present, means)
         return np.asarray(signs * values[test, None] > levels)
 
-    return Curve(name, folds, folds.predict(decide), values[folds.rows])
+    return Curve(name, folds, folds.predict(decide), values[folds.rows], score_of_all=values.view)
 
 
 def confusion(
@@ -178,7 +178,18 @@ def confusion_scan(
     score = np.concatenate(scores)
     if min(map(len, scores)) >= 5 * len(data.temperatures):
         score = np.concatenate([(s - s.mean()) / (s.std() or 1) * score.std() + score.mean() for s in scores])
-    return Curve(str(name), folds, np.concatenate([part > 0 for part in logits]), score, networks)
+    # With so many samples for each weight, training samples score as held-out ones do, and are
+    # worth four times as many.
+    is_small = len(networks) == 1 and 20 * sum(weights.size for weights in networks[0].coefs_) < len(data)
+    score_of_all = partial(_mean_logit, networks[0], samples) if is_small else None
+    return Curve(
+        str(name), folds, np.concatenate([part > 0 for part in logits]), score, networks, score_of_all
+    )
+
+
+def _mean_logit(network: Network, samples: Array) -> Array:
+    batches = row_batches(len(samples), 1, 2**14)
+    return np.concatenate([network.decision_function(samples[batch]).mean(axis=1) for batch in batches])
 
 
 def _encoded(encoding: Encoding, configurations: Array) -> Array:

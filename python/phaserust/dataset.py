@@ -20,7 +20,7 @@ from ._checks import (
 )
 from ._files import PathLike
 from .autocorrelation import rough_time
-from .models import Model
+from .models import Model, require_model
 
 if TYPE_CHECKING:
     from .thermodynamics import Statistics
@@ -85,9 +85,7 @@ class Dataset:
     def __init__(
         self, model: Model, configurations: ArrayLike, temperature: ArrayLike, chain: ArrayLike | None = None
     ) -> None:
-        if not isinstance(model, Model):
-            raise TypeError(f"model must be a model such as phaserust.Ising(32), not {model!r}")
-        spins = model.validate(configurations).reshape(-1, *model.shape)
+        spins = require_model(model).validate(configurations).reshape(-1, *model.shape)
         if len(spins) == 0:
             raise ValueError("configurations must hold at least one configuration")
         given = exact_temperatures(numeric_array("temperature", temperature))

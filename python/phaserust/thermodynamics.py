@@ -136,8 +136,8 @@ class Statistics(Mapping[str, Estimate[Reals]]):
         return statistics_figure(self)
 
 
-def statistics_of(data: Dataset, correlations: bool = True) -> Statistics:
-    probe = Probe(data.model, data.model.is_antiferromagnet, helicity=True, pairs_per_site=4 * correlations)
+def statistics_of(data: Dataset) -> Statistics:
+    probe = Probe(data.model, data.model.is_antiferromagnet, helicity=True, pairs_per_site=4)
     table = np.empty((len(data), len(probe.columns)))
     for batch in row_batches(len(data), data.model.lattice.n_sites, 2**25):
         table[batch] = probe.observe(data.configurations[batch])

@@ -27,6 +27,7 @@ class _Energies:
             raise ValueError(f"X must hold at least two states, not the shape {self.data.shape}")
         parameters = finite_array("parameters", machine.parameters)
         self.start, self.parameter_shape = parameters.reshape(-1), parameters.shape
+        self._latest: tuple[Reals, Fisher] | None = None
 
     def energy(self, theta: Reals) -> Custom:
         return _bound(self.machine, theta.reshape(self.parameter_shape), self.data.shape[1:])
@@ -51,7 +52,13 @@ class _Energies:
         raise ValueError(f"method {method!r} needs formulas that an energy of your own does not have")
 
     def _fisher(self, theta: Reals) -> Fisher:
-        return Fisher(self._derivatives(theta, self.data[:: -(-len(self.data) // 5000)]), self.data[0].size)
+        """Kept for the latest θ, since an iteration needs it for both the direction and the length of
+        its step.
+        """
+        if self._latest is None or self._latest[0] is not theta:
+            some = self.data[:: -(-len(self.data) // 5000)]
+            self._latest = theta, Fisher(self._derivatives(theta, some), self.data[0].size)
+        return self._latest[1]
 
     def natural(self, theta: Reals, gradient: Reals) -> Reals:
         return self._fisher(theta).inverse @ gradient

@@ -32,8 +32,13 @@ def detectors(data: Dataset, seed: int | None = 0, progress: bool | None = None)
 
 
 def other_detectors(curve: Curve) -> dict[str, Curve | Signal]:
-    found = {"energy_histogram": energy_histogram(curve.folds), "pca": principal_components(curve.folds)}
-    return {**found, "prediction": prediction(curve)} if curve.networks else {**found}  # type: ignore[dict-item]
+    found: dict[str, Curve | Signal] = {
+        "energy_histogram": energy_histogram(curve.folds),
+        "pca": principal_components(curve.folds),
+    }
+    if curve.networks:
+        found["prediction"] = prediction(curve)
+    return found
 
 
 def energy_histogram(folds: Folds) -> Curve:

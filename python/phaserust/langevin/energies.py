@@ -45,14 +45,14 @@ class Energy(ABC):
     def check(self, states: Reals) -> None:  # noqa: B027
         """Raises if the energy cannot be trusted near these states."""
 
-    def evaluate(self, states: ArrayLike) -> tuple[Reals, Reals]:
+    def evaluate(self, states: ArrayLike, strict: bool = True) -> tuple[Reals, Reals]:
         """The energy and the gradient of each of ``(..., *shape)`` states."""
         positions = finite_array("states", states)
         leading = positions.shape[: positions.ndim - len(self.shape)]
         if positions.shape != leading + self.shape or positions.size == 0:
             raise ValueError(f"states must have the shape (..., *{self.shape}), not {positions.shape}")
         energies, gradients = np.empty(leading), np.empty_like(positions)
-        self.potential().evaluate(positions.reshape(-1), energies.reshape(-1), gradients.reshape(-1))
+        self.potential(strict).evaluate(positions.reshape(-1), energies.reshape(-1), gradients.reshape(-1))
         return energies, gradients
 
 

@@ -84,10 +84,7 @@ class Walkers:
 def curvature(energy: Energy, states: Reals, distance: float, rng: np.random.Generator) -> float:
     """How much the gradient changes over a random displacement, for each unit of length."""
     shift = distance * rng.normal(size=states.shape)
-    both, gradients = np.stack([states, states + shift]), np.empty((2, *states.shape))
-    energy.potential(strict=False).evaluate(
-        both.reshape(-1), np.empty(both.size // energy.size), gradients.reshape(-1)
-    )
+    gradients = energy.evaluate([states, states + shift], strict=False)[1]
     change = np.nan_to_num(gradients[1] - gradients[0], nan=0, posinf=0, neginf=0)
     return float(np.sqrt((change**2).sum() / (shift**2).sum()))
 

@@ -1,6 +1,6 @@
 """Spin models: their configurations, energies and observables."""
 
-from .base import Model
+from .base import Model, require_model
 from .catalogue import MODELS, XY, Clock, Heisenberg, Ising, Potts, named_model
 from .couplings import glass_couplings, shell_couplings
 from .vortices import vorticity
@@ -15,6 +15,7 @@ __all__ = [
     "Potts",
     "glass_couplings",
     "named_model",
+    "require_model",
     "shell_couplings",
     "vorticity",
 ]

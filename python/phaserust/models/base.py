@@ -261,3 +261,9 @@ class Model(Immutable, ABC):
     @cached_property
     def _staggered_probe(self) -> Probe:
         return Probe(self, staggered=True)
+
+
+def require_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be a model such as phaserust.Ising(32), not {model!r}")
+    return model

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._checks import Array
-from .names import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, plain
+from .names import LABEL_NAMES, plain
 from .parts import Part
 from .text import EDGE
 
@@ -28,7 +28,7 @@ def take_label_columns(
     # The columns of spins share a pattern of names, such as s0, s1, ….
     patterns = [re.sub(r"\d+", "0", name) for name in header]
     usual, count = (Counter(patterns).most_common(1) or [("", 0)])[0]
-    known = {*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES, *map(plain, wanted), ""}
+    known = {*LABEL_NAMES, *map(plain, wanted), ""}
     if 2 * count > len(header):
         named = [index for index, pattern in enumerate(patterns) if pattern != usual]
     else:

@@ -24,6 +24,7 @@ SPIN_NAMES = (
 TEMPERATURE_NAMES = ("temperature", "temperatures", "t", "temp", "temps", "ts", "kt", "kbt")
 BETA_NAMES = ("beta", "betas", "β")
 CHAIN_NAMES = ("chain", "run", "chains", "runs", "chainid", "runid")
+LABEL_NAMES = (*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES)
 
 _NUMBER = r"(\d+(?:[.,p]\d+)?(?:[eE][-+]?\d+)?)"
 # A T that starts a word, or ends one as in configT2.5; but not that of nT5 or dT0.1.

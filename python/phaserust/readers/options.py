@@ -10,7 +10,7 @@ from .._checks import Array, numeric_array
 from ..dataset import exact_temperatures
 from . import labels
 from .formats import find_files, open_sources
-from .names import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, first_named, plain
+from .names import BETA_NAMES, LABEL_NAMES, TEMPERATURE_NAMES, first_named, plain
 from .parts import Part
 from .sources import Source, about
 
@@ -22,7 +22,7 @@ def is_file(given: object) -> bool:
 def role_of(path: Path) -> str | None:
     """The kind of labels that a file is named after, as T.npy is."""
     name = plain(re.sub(r"(\.[A-Za-z]\w*)+$", "", path.name))
-    return name if name in (*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES) else None
+    return name if name in LABEL_NAMES else None
 
 
 class LabelOption:

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .._checks import Array
-from .names import BETA_NAMES, CHAIN_NAMES, SPIN_NAMES, TEMPERATURE_NAMES, first_named, plain, temperature_in
+from .names import (
+    LABEL_NAMES,
+    SPIN_NAMES,
+    TEMPERATURE_NAMES,
+    first_named,
+    plain,
+    temperature_in,
+)
 from .sources import Source, pickle_refusal
 
 
@@ -40,11 +47,10 @@ def find_spins(source: Source, wanted: str | None) -> list[Part]:
     arrays = {
         name: array for name, array in source.arrays.items() if array.dtype.kind in "biufc" and array.size
     }
-    labels = (*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES)
     tables = {
         name: array
         for name, array in arrays.items()
-        if np.squeeze(array).ndim > 1 and plain(name) not in labels
+        if np.squeeze(array).ndim > 1 and plain(name) not in LABEL_NAMES
     }
     if wanted is not None:
         names = [name for name in arrays if wanted.strip("/") in (name, f"{source.group}/{name}")]

@@ -14,7 +14,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from .._checks import Reals, require_memory
-from .names import BETA_NAMES, CHAIN_NAMES, SPIN_NAMES, TEMPERATURE_NAMES, plain
+from .names import CHAIN_NAMES, LABEL_NAMES, SPIN_NAMES, plain
 from .sources import Source
 
 #: Labels are looked for among this many columns at either end of a table.
@@ -145,7 +145,7 @@ def _as_header(names: list[str], width: int) -> list[str]:
         # A column of row numbers may have no name.
         return [""] * (width - len(names)) + names
     # One word may stand for all the spins, as in "beta spins".
-    others = [name for name in names if plain(name) not in (*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES)]
+    others = [name for name in names if plain(name) not in LABEL_NAMES]
     spins = [name for name in others if plain(name) in SPIN_NAMES]
     if len(others) < len(names) <= min(EDGE, width) and len(spins) == 1:
         place = names.index(spins[0])

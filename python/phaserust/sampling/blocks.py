@@ -153,12 +153,6 @@ def execute(
     return list(map(Piece, parts, sums, states, counts))
 
 
-def require_model(model: object) -> Model:
-    if not isinstance(model, Model):
-        raise TypeError(f"model must be a model such as phaserust.Ising(32), not {model!r}")
-    return model
-
-
 def require_room(model: Model, kept: int, moving: int, argument: str) -> None:
     """Refuses a run whose `kept` samples and `moving` chains would not fit in memory."""
     spin = 0.25 if model.name == "ising" and moving >= 64 and np.ndim(model.J) == 0 else 16

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from .._checks import Array, temperature_array, whole_number
 from .._files import PathLike
 from ..dataset import Dataset
-from ..models import Model
-from .blocks import Block, Recording, Stage, require_model, require_room
+from ..models import Model, require_model
+from .blocks import Block, Recording, Stage, require_room
 from .plan import Plan
 from .runner import Runner
 from .updates import UpdateLike, describe, resolve

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from .._checks import Array, Reals, as_bytes, real_number, temperature_array, whole_number
 from .._files import PathLike
-from ..models import Model
-from .blocks import Block, require_model, require_room
+from ..models import Model, require_model
+from .blocks import Block, require_room
 from .pilot import Request, Tuning, tune
 from .runner import Outcome, Runner
 from .updates import UpdateLike, describe, is_auto, require_ergodic, resolve

@@ -85,7 +85,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, mishap):
     earlier.save(tmp_path / "run.h5")
     # Past the limit, a write either fails or kills the process.
     script = f"""
-import resource, signal, phaserust as pr, phaserust.storage
+import resource, signal, phaserust as pr, phaserust.data.storage
 data = pr.sample(pr.Ising(32), 3.0, 2000)
 signal.signal(signal.SIGXFSZ, signal.{mishap})
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

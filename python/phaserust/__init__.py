@@ -12,13 +12,12 @@ from ._core import __version__
 
 if TYPE_CHECKING:
     from . import boltzmann, exact, inspection, langevin, plots
-    from .autocorrelation import autocorrelation_time
-    from .backend import backends, current_backend, use_backend
+    from ._base.backend import backends, current_backend, use_backend
     from .comparison import Comparison, compare_dynamics
-    from .dataset import Dataset
+    from .data.dataset import Dataset
+    from .data.storage import load
+    from .data.thermodynamics import Statistics
     from .diagnostics import Curve, Diagnosis, confusion, detectors, diagnose, threshold_curve
-    from .estimates import Estimate
-    from .lattice import Lattice
     from .models import (
         XY,
         Clock,
@@ -30,21 +29,22 @@ if TYPE_CHECKING:
         shell_couplings,
         vorticity,
     )
+    from .models.lattice import Lattice
     from .networks import CNN, MLP, TrainingError
     from .readers import read
     from .sampling import Chains, EquilibrationError, Update, measure, quench, sample, sample_to_file
     from .scaling import Transition, locate_transition
-    from .storage import load
-    from .thermodynamics import Statistics
+    from .stats.autocorrelation import autocorrelation_time
+    from .stats.estimates import Estimate
 
 _HOMES = {
-    "autocorrelation": ["autocorrelation_time"],
-    "backend": ["backends", "current_backend", "use_backend"],
+    "stats.autocorrelation": ["autocorrelation_time"],
+    "_base.backend": ["backends", "current_backend", "use_backend"],
     "comparison": ["Comparison", "compare_dynamics"],
-    "dataset": ["Dataset"],
+    "data.dataset": ["Dataset"],
     "diagnostics": ["Curve", "Diagnosis", "confusion", "detectors", "diagnose", "threshold_curve"],
-    "estimates": ["Estimate"],
-    "lattice": ["Lattice"],
+    "stats.estimates": ["Estimate"],
+    "models.lattice": ["Lattice"],
     "models": [
         "Clock",
         "Heisenberg",
@@ -60,8 +60,8 @@ _HOMES = {
     "readers": ["read"],
     "sampling": ["Chains", "EquilibrationError", "Update", "measure", "quench", "sample", "sample_to_file"],
     "scaling": ["Transition", "locate_transition"],
-    "storage": ["load"],
-    "thermodynamics": ["Statistics"],
+    "data.storage": ["load"],
+    "data.thermodynamics": ["Statistics"],
 }
 _SUBMODULES = ["boltzmann", "exact", "inspection", "langevin", "plots"]
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import Reals, finite_array, whole_number
+from .._base.checks import Reals, finite_array, whole_number
 from ..langevin import Gaussian
 from .learner import SAMPLED, Machine
 

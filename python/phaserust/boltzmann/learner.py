@@ -15,8 +15,8 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from .._checks import Reals, choice, real_number, require_memory, whole_number
-from .._progress import progress_bar
+from .._base.checks import Reals, choice, real_number, require_memory, whole_number
+from .._base.progress import progress_bar
 from ..langevin import Energy, simulate
 
 SAMPLED = ("mcmc", "cd", "pcd")

@@ -9,10 +9,10 @@ from scipy import sparse
 from scipy.special import i0e, i1e
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import Array, Reals, finite_array, real_number, require_memory
+from .._base.checks import Array, Reals, finite_array, real_number, require_memory
 from ..langevin.energies import Rotors
-from ..lattice import Lattice
 from ..models import XY
+from ..models.lattice import Lattice
 from ..sampling import sample
 from .learner import SAMPLED, Fisher, Machine
 

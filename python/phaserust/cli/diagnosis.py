@@ -65,7 +65,7 @@ def diagnose(
     """Say where the transition is, what a network learns, and whether to trust it."""
     import phaserust as pr
 
-    from .._checks import child_seed, choice, resolve_seed
+    from .._base.checks import child_seed, choice, resolve_seed
     from ..models import MODELS
 
     choice("network", network, (None, "cnn", "mlp"))
@@ -131,7 +131,7 @@ def _summary(result: "Diagnosis") -> str:
 def _save(result: "Diagnosis", text: str, output: Output) -> None:
     from matplotlib.figure import Figure
 
-    from .._files import write_text
+    from .._base.files import write_text
     from ..plots import diagnosis_figure, save
 
     report, curves, numbers = (output.create() / name for name in _FILES)

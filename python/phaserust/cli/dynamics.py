@@ -34,10 +34,10 @@ def langevin(
 
     import phaserust as pr
 
-    from .._checks import child_seed, choice, real_number, resolve_seed
-    from .._files import write_text
-    from .._tables import text_table
-    from ..estimates import with_error
+    from .._base.checks import child_seed, choice, real_number, resolve_seed
+    from .._base.files import write_text
+    from .._base.tables import text_table
+    from ..stats.estimates import with_error
 
     name, seed = energy.lower().replace("_", "-"), resolve_seed(seed)
     choice("energy", name, ("double-well", "gaussian", "xy"))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from .._checks import Reals
+    from .._base.checks import Reals
     from ..models import Model
 
 ModelName = Annotated[str, Argument(metavar="MODEL", help="ising, xy, potts, clock or heisenberg.")]
@@ -80,9 +80,9 @@ def sides(size: str) -> list[int]:
 def make_model(
     name: str, size: str | None, lattice: str | None, boundary: str | None, **parameters: float | None
 ) -> "Model":
-    from .._checks import choice
-    from ..lattice import LATTICES, Lattice
+    from .._base.checks import choice
     from ..models import named_model
+    from ..models.lattice import LATTICES, Lattice
 
     choice("lattice", lattice, (None, *LATTICES))
     kind, axes = LATTICES[lattice or "square"]

@@ -26,7 +26,7 @@ def reproduce(
     as_json: opt.Json = False,
 ) -> None:
     """Draw every figure of a source, with a table of its findings beside ours."""
-    from .._checks import choice
+    from .._base.checks import choice
     from ..reproduce.gallery import draw
 
     choice("source", source, ("paper", "slides"))

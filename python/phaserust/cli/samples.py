@@ -37,7 +37,7 @@ def sample(
     """Write configurations to an HDF5 file. In equilibrium they need not fit in memory."""
     import phaserust as pr
 
-    from ..storage import opened
+    from ..data.storage import opened
 
     system = opt.make_model(model, size, lattice, boundary, J=coupling, h=field, q=q)
     grid, path = opt.temperature_grid(system, temperatures), Path(out or f"{system.name}.h5")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from .._checks import finite_array, real_number, resolve_seed
-from .._progress import progress_bar
+from .._base.checks import finite_array, real_number, resolve_seed
+from .._base.progress import progress_bar
 from ..langevin.energies import Energy, Rotors, as_energy
 from ..langevin.runs import Observable
 from ..models import XY, Model

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .._checks import Reals
+from .._base.checks import Reals
 from ..langevin.energies import Energy
 from ..langevin.runs import Observable, observe
 from ..langevin.simulation import make_scheme, simulate

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._checks import Reals, child_seed, choice
+from .._base.checks import Reals, child_seed, choice
 from ..langevin.runs import Observable
 from ..models import Model
 from ..sampling import Chains, sample

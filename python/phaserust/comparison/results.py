@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._checks import Reals
-from .._tables import text_table
-from ..estimates import Estimate
+from .._base.checks import Reals
+from .._base.tables import text_table
+from ..stats.estimates import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from .._checks import Reals
-from ..autocorrelation import autocorrelation_time
-from ..estimates import Estimate
+from .._base.checks import Reals
+from ..stats.autocorrelation import autocorrelation_time
+from ..stats.estimates import Estimate
 
 RECORDS = 2048
 _MOST_STEPS_PER_RECORD = 1024

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array, Reals
-from ..estimates import Estimate, jsonable
+from .._base.checks import Array, Reals
+from ..stats.estimates import Estimate, jsonable
 from .folds import Folds
 from .peaks import Peak, significant_peaks
 

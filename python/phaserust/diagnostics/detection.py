@@ -6,8 +6,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from .._checks import Array, child_seed, resolve_seed, row_batches
-from ..dataset import Dataset
+from .._base.checks import Array, child_seed, resolve_seed, row_batches
+from ..data.dataset import Dataset
 from ..networks import CNN
 from ..networks.encoding import Encoding
 from .curves import Curve, Signal, Smoother

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._checks import Reals, child_seed, resolve_seed
-from .._files import PathLike
-from ..dataset import Dataset
-from ..estimates import Estimate
+from .._base.checks import Reals, child_seed, resolve_seed
+from .._base.files import PathLike
+from ..data.dataset import Dataset
 from ..models import Model
 from ..networks import Network
 from ..networks.encoding import feature_names
 from ..sampling import EquilibrationError
 from ..scaling import Transition, locate_transition
+from ..stats.estimates import Estimate
 from .curves import Curve, Signal
 from .detection import other_detectors
 from .folds import Folds

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._checks import Array, Reals, child_seed
-from ..dataset import Dataset
+from .._base.checks import Array, Reals, child_seed
+from ..data.dataset import Dataset
 
 _FOLDS = 5
 _REPLICATES = 400

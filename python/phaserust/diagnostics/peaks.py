@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import find_peaks
 
-from .._checks import Reals
-from ..estimates import Estimate
+from .._base.checks import Reals
+from ..stats.estimates import Estimate
 
 #: Standard errors of prominence. Among some forty noisy points, less lets chance through.
 SIGNIFICANCE = 4.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimates import Estimate
+from ..stats.estimates import Estimate
 from .curves import Curve
 
 # A network and a threshold that merely both work disagree about as often as the network errs, or

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .._checks import (
+from .._base.checks import (
     Array,
     Reals,
     child_seed,
@@ -18,9 +18,9 @@ from .._checks import (
     row_batches,
     thread_count,
 )
-from .._cluster import cluster_workers, spread
-from .._progress import progress_bar
-from ..dataset import Dataset
+from .._base.progress import progress_bar
+from .._base.workers import cluster_workers, spread
+from ..data.dataset import Dataset
 from ..networks import CNN, MLP, Network
 from ..networks.encoding import Encoding
 from ..networks.thresholds import optimal_thresholds

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimates import Estimate
 from ..models import Model
 from ..scaling import Transition
 from ..scaling.binder import critical_window
+from ..stats.estimates import Estimate
 from .curves import Curve
 from .ranking import Match
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._checks import Reals, finite_array, numeric_array, read_only, whole_number
+from .._base.checks import Reals, finite_array, numeric_array, read_only, whole_number
 from ..models import XY
 
 

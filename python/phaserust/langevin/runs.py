@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Reals, choice, finite_array, read_only, real_number
-from ..dataset import Dataset
-from ..estimates import Estimate
+from .._base.checks import Reals, choice, finite_array, read_only, real_number
+from ..data.dataset import Dataset
+from ..stats.estimates import Estimate
 from .energies import Energy, Rotors
 
 Observable: TypeAlias = str | Callable[[Reals], ArrayLike]

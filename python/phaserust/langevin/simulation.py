@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import (
+from .._base.checks import (
     Reals,
     child_seed,
     choice,
@@ -17,7 +17,7 @@ from .._checks import (
     thread_count,
     whole_number,
 )
-from .._progress import progress_bar
+from .._base.progress import progress_bar
 from ..models import XY
 from .energies import Energy, as_energy
 from .runs import Observable, Run, mean_over_runs, observe

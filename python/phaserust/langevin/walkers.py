@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._checks import Reals, child_seed, row_batches
+from .._base.checks import Reals, child_seed, row_batches
 from .energies import Energy
 
 # Each limit keeps one error in the relaxation rates to a few per cent. λ is the r.m.s. curvature.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._checks import (
+from .._base.checks import (
     Array,
     Reals,
     as_bytes,
@@ -22,7 +22,7 @@ from .._checks import (
     row_batches,
     thread_count,
 )
-from ..lattice import Immutable, Lattice
+from .lattice import Immutable, Lattice
 from .probes import Probe
 from .vortices import vorticity
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Array, choice, real_number, whole_number
-from ..lattice import Lattice
+from .._base.checks import Array, choice, real_number, whole_number
 from .base import Model
+from .lattice import Lattice
 from .vortices import are_wrapped, windings, wrap_angles
 
 _CONTINUOUS_UPDATES = ("wolff", "metropolis", "overrelaxation")

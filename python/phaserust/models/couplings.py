@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._checks import Reals, finite_array, real_number, resolve_seed
-from ..lattice import Lattice
+from .._base.checks import Reals, finite_array, real_number, resolve_seed
+from .lattice import Lattice
 
 
 def shell_couplings(lattice: Lattice, *couplings: float) -> Reals:

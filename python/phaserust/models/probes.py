@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._checks import Array, Reals, as_bytes, thread_count
+from .._base.checks import Array, Reals, as_bytes, thread_count
 
 if TYPE_CHECKING:
     from .base import Model

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._checks import Array, choice, numeric_array, row_batches, thread_count
+from .._base.checks import Array, choice, numeric_array, row_batches, thread_count
 
 TURN = np.float32(2 * np.pi)
 

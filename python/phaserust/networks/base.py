@@ -11,8 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from .._checks import Array, numeric_array, row_batches
-from .._progress import progress_bar
+from .._base.checks import Array, numeric_array, row_batches
+from .._base.progress import progress_bar
 from ..models import Model
 from .encoding import Encoding
 from .layers import probabilities

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._checks import Array, choice, real_number, require_memory, row_batches, whole_number
+from .._base.checks import Array, choice, real_number, require_memory, row_batches, whole_number
 from ..models import Model
 from .base import Network, shuffled_batches
 from .encoding import Encoding

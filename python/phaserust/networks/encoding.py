@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Array, choice, numeric_array, row_batches
+from .._base.checks import Array, choice, numeric_array, row_batches
 from ..models import Model
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks import Array
+from .._base.checks import Array
 
 
 class Batch(NamedTuple):

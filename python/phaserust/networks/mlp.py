@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from .._checks import Array, real_number, whole_number
+from .._base.checks import Array, real_number, whole_number
 from ..models import Model
 from .base import Network, shuffled_batches
 from .encoding import Encoding

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array, row_batches
+from .._base.checks import Array, row_batches
 
 #: With more kinds of patch than this, a histogram is no smaller than the lattice.
 MOST_PATTERNS = 512

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._checks import Array, Reals
+from .._base.checks import Array, Reals
 
 
 def optimal_thresholds(values: Array, truth: Array) -> tuple[Reals, Reals]:

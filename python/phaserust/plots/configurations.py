@@ -9,12 +9,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from .._checks import Array
+from .._base.checks import Array
 from ..models import Model
 from .style import COLOURS, own_axes, panels
 
 if TYPE_CHECKING:
-    from ..dataset import Dataset
+    from ..data.dataset import Dataset
 
 _MOST_MARKED_SITES = 128**2
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from .._checks import Array
+from .._base.checks import Array
 from .configurations import as_image
 from .style import COLOURS, MARKERS, SIGNED, label, own_axes, panels
 

@@ -12,7 +12,7 @@ from ..scaling.transition import JUMP, LOGARITHM, Transition
 from .style import label, mark_temperature, panels, series
 
 if TYPE_CHECKING:
-    from ..thermodynamics import Statistics
+    from ..data.thermodynamics import Statistics
 
 
 def statistics_figure(stats: "Statistics", figure: Figure | None = None) -> Figure:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._checks import Array
+from .._base.checks import Array
 from .names import LABEL_NAMES, plain
 from .parts import Part
 from .text import EDGE

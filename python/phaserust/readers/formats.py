@@ -13,8 +13,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._checks import require_memory
-from .._files import PathLike
+from .._base.checks import require_memory
+from .._base.files import PathLike
 from .sources import Source, pickle_refusal
 from .text import read_text
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._checks import Array, Reals
+from .._base.checks import Array, Reals
 from .columns import is_steady
 from .names import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, chain_in, first_named, temperature_in
 from .parts import Part, listed

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from .._checks import Array, row_batches
-from ..dataset import Dataset
-from ..lattice import LATTICES
+from .._base.checks import Array, row_batches
+from ..data.dataset import Dataset
+from ..models.lattice import LATTICES
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import choice
-from ..lattice import LATTICES, Lattice
+from .._base.checks import choice
 from ..models import Ising, Model, shell_couplings
+from ..models.lattice import LATTICES, Lattice
 
 # mcising shifts every other row of these lattices, which makes another torus than our sheared one.
 # So they are read as graphs. For each shell: (rows, columns from an even row, from an odd row, sublattices).

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Array, numeric_array
-from ..dataset import exact_temperatures
+from .._base.checks import Array, numeric_array
+from ..data.dataset import exact_temperatures
 from . import labels
 from .formats import find_files, open_sources
 from .names import BETA_NAMES, LABEL_NAMES, TEMPERATURE_NAMES, first_named, plain

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._checks import Array
+from .._base.checks import Array
 from .names import (
     LABEL_NAMES,
     SPIN_NAMES,

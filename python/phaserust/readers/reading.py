@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import choice
-from .._files import PathLike
-from ..dataset import Dataset
-from ..lattice import LATTICES, Lattice
+from .._base.checks import choice
+from .._base.files import PathLike
+from ..data.dataset import Dataset
 from ..models import MODELS, Model, named_model
+from ..models.lattice import LATTICES, Lattice
 from . import labels
 from .columns import take_label_columns
 from .formats import HDF5, find_files, open_sources
@@ -171,7 +171,7 @@ def _refuse_options(path: Path, options: dict[str, Any], reason: str) -> None:
 def _own_files(files: list[Path], model: str | Model) -> Dataset | None:
     if not files or not all(path.suffix.lower() in HDF5 for path in files):
         return None
-    from ..storage import is_own, load, opened
+    from ..data.storage import is_own, load, opened
 
     for path in files:
         with opened(path) as file:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._checks import Array
+from .._base.checks import Array
 from ..models import Model
 
 

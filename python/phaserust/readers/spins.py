@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._checks import Array, row_batches
+from .._base.checks import Array, row_batches
 from ..models import Model
 from .layout import thinned
 from .parts import Part

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 from charset_normalizer import from_bytes
 
-from .._checks import Reals, require_memory
+from .._base.checks import Reals, require_memory
 from .names import CHAIN_NAMES, LABEL_NAMES, SPIN_NAMES, plain
 from .sources import Source
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import _core, inspection, plots
-from .._files import PathLike, write_text
+from .._base.files import PathLike, write_text
 from ..exact import known_transition
 from ..networks import CNN, Network
 

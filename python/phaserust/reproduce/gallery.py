@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._files import write_text
-from .._progress import progress_bar
+from .._base.files import write_text
+from .._base.progress import progress_bar
 from ..plots import save
 
 

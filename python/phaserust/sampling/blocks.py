@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._checks import Array, Reals, as_bytes, require_memory
+from .._base.checks import Array, Reals, as_bytes, require_memory
 from ..models import Model
 from ..models.probes import Probe
 from .updates import Schedule

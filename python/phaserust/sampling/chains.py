@@ -4,7 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._checks import Array, as_bytes, choice, resolve_seed, temperature_array, thread_count, whole_number
+from .._base.checks import (
+    Array,
+    as_bytes,
+    choice,
+    resolve_seed,
+    temperature_array,
+    thread_count,
+    whole_number,
+)
 from ..models import Model, require_model
 from .blocks import require_room
 from .updates import Schedule, UpdateLike, resolve

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._checks import resolve_seed
-from .._files import PathLike, atomic, write_text
+from .._base.checks import resolve_seed
+from .._base.files import PathLike, atomic, write_text
 from ..models import Model
 from .blocks import Block, Piece
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Array, temperature_array, whole_number
-from .._files import PathLike
-from ..dataset import Dataset
+from .._base.checks import Array, temperature_array, whole_number
+from .._base.files import PathLike
+from ..data.dataset import Dataset
 from ..models import Model, require_model
 from .blocks import Block, Recording, Stage, require_room
 from .plan import Plan
@@ -95,7 +95,7 @@ def sample_to_file(
     checkpoint: PathLike | None = None,
 ) -> None:
     """Write what ``sample(...).save(path)`` would, without holding the configurations in memory."""
-    from ..storage import writing
+    from ..data.storage import writing
 
     plan = Plan("sample", model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
     with writing(path, model, len(plan.temperatures) * plan.n_samples) as (spins, finish):

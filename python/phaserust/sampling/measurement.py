@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Reals
-from .._files import PathLike
+from .._base.checks import Reals
+from .._base.files import PathLike
+from ..data.thermodynamics import Moments, Statistics
 from ..models import Model
 from ..models.probes import Probe
-from ..thermodynamics import Moments, Statistics
 from .blocks import Recording
 from .plan import Plan
 from .updates import UpdateLike

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import _core
-from .._checks import Reals, as_bytes
-from .._progress import progress_bar
+from .._base.checks import Reals, as_bytes
+from .._base.progress import progress_bar
 from ..models import Model
 from .blocks import Block, Stage
 from .runner import Runner

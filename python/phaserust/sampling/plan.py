@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Array, Reals, as_bytes, real_number, temperature_array, whole_number
-from .._files import PathLike
+from .._base.checks import Array, Reals, as_bytes, real_number, temperature_array, whole_number
+from .._base.files import PathLike
 from ..models import Model, require_model
 from .blocks import Block, require_room
 from .pilot import Request, Tuning, tune

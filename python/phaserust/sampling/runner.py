@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._checks import Array, Reals, resolve_seed, thread_count
-from .._cluster import cluster_workers, spread
-from .._files import PathLike
-from .._progress import progress_bar
+from .._base.checks import Array, Reals, resolve_seed, thread_count
+from .._base.files import PathLike
+from .._base.progress import progress_bar
+from .._base.workers import cluster_workers, spread
 from ..models import Model
 from .blocks import Block, Piece, Recording, execute
 from .checkpoint import Checkpoint

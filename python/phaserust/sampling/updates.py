@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from .. import _core
-from .._checks import real_number, whole_number
+from .._base.checks import real_number, whole_number
 from ..models import Model
 
 UPDATES = _core.updates()

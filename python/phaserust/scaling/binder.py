@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._checks import Reals
-from ..estimates import Estimate
-from ..thermodynamics import Statistics
+from .._base.checks import Reals
+from ..data.thermodynamics import Statistics
+from ..stats.estimates import Estimate
 from .survey import Fit, Survey, best_temperatures, summary
 from .transition import Transition, drift
 

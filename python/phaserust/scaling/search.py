@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Reals, resolve_seed, temperature_array, whole_number
+from .._base.checks import Reals, resolve_seed, temperature_array, whole_number
 from ..models import Model
 from ..sampling import EquilibrationError
 from . import binder, helicity

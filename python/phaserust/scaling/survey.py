@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import polynomial
 
-from .._checks import Reals, child_seed, whole_number
-from ..estimates import Estimate
+from .._base.checks import Reals, child_seed, whole_number
+from ..data.thermodynamics import Statistics
 from ..models import Model
 from ..sampling import measure
-from ..thermodynamics import Statistics
+from ..stats.estimates import Estimate
 
 REPLICATES = 400
 

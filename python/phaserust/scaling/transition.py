@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._checks import Reals
-from ..estimates import Estimate
-from ..thermodynamics import Statistics
+from .._base.checks import Reals
+from ..data.thermodynamics import Statistics
+from ..stats.estimates import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

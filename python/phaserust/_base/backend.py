@@ -1,6 +1,6 @@
 """The vector instructions in use. Every back end gives the same numbers for a seed."""
 
-from . import _core
+from .. import _core
 
 
 def backends() -> list[str]:

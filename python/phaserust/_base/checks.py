@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
+from .. import _core
 
 Array: TypeAlias = NDArray[Any]
 Reals: TypeAlias = NDArray[np.float64]

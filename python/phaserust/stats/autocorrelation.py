@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Reals, finite_array, row_batches
+from .._base.checks import Reals, finite_array, row_batches
 from .estimates import Estimate, jackknife
 
 _PIECES = 16

@@ -11,12 +11,20 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core
-from ._checks import Array, Reals, require_memory, resolve_seed, row_batches, temperature_array, whole_number
-from ._files import PathLike, atomic
+from .. import _core
+from .._base.checks import (
+    Array,
+    Reals,
+    require_memory,
+    resolve_seed,
+    row_batches,
+    temperature_array,
+    whole_number,
+)
+from .._base.files import PathLike, atomic
+from ..models import MODELS, Model
+from ..models.lattice import Lattice
 from .dataset import Dataset, merge_temperatures, within
-from .lattice import Lattice
-from .models import MODELS, Model
 
 FORMAT_VERSION = 1
 

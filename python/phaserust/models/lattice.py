@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
-from ._checks import Array, Reals, choice, numeric_array, read_only, require_memory, whole_number
+from .. import _core
+from .._base.checks import Array, Reals, choice, numeric_array, read_only, require_memory, whole_number
 
 #: The kind of lattice and its number of axes, by the name that people use.
 LATTICES = {

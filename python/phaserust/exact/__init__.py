@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ellipe, ellipkm1
 
-from ._checks import Reals, real_number, row_batches, temperature_array, whole_number
-from .models import Model
+from .._base.checks import Reals, real_number, row_batches, temperature_array, whole_number
+from ..models import Model
 
 __all__ = ["enumeration", "kaufman", "known_transition", "onsager"]
 

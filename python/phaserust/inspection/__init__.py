@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ._checks import Array, Reals, finite_array, numeric_array, row_batches, whole_number
-from .networks import CNN, Network
-from .networks.layers import Batch
-from .networks.patches import unfold
+from .._base.checks import Array, Reals, finite_array, numeric_array, row_batches, whole_number
+from ..networks import CNN, Network
+from ..networks.layers import Batch
+from ..networks.patches import unfold
 
 __all__ = [
     "Activations",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import (
+from .._base.checks import (
     Array,
     Reals,
     choice,
@@ -18,9 +18,9 @@ from ._checks import (
     resolve_seed,
     temperature_array,
 )
-from ._files import PathLike
-from .autocorrelation import rough_time
-from .models import Model, require_model
+from .._base.files import PathLike
+from ..models import Model, require_model
+from ..stats.autocorrelation import rough_time
 
 if TYPE_CHECKING:
     from .thermodynamics import Statistics

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ._checks import Array, Reals
+from .._base.checks import Array, Reals
 
 Value = TypeVar("Value", float, Reals)
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._checks import Array, Reals, row_batches
-from ._files import PathLike, write_text
-from ._tables import text_table
+from .. import _core
+from .._base.checks import Array, Reals, row_batches
+from .._base.files import PathLike, write_text
+from .._base.tables import text_table
+from ..models.probes import Probe
+from ..stats.estimates import Estimate, group_sums, jackknife, jsonable, with_error
 from .dataset import Dataset
-from .estimates import Estimate, group_sums, jackknife, jsonable, with_error
-from .models.probes import Probe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -131,7 +131,7 @@ class Statistics(Mapping[str, Estimate[Reals]]):
 
     def plot(self) -> "Figure":
         """A panel for each quantity."""
-        from .plots import statistics_figure
+        from ..plots import statistics_figure
 
         return statistics_figure(self)
 

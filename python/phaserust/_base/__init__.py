@@ -1,0 +1,1 @@
+"""Argument checks, seeds, files, progress and workers."""

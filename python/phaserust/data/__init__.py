@@ -1,0 +1,1 @@
+"""Samples with their labels, their files, and their thermal averages."""

@@ -1,0 +1,1 @@
+"""Estimates, autocorrelation and resampling. Nothing here knows any physics."""

@@ -1,7 +1,7 @@
 //! Lists of blocks, and of pilots.
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
-use phaserust::{Job, Output, Pilot, Seed, Stage};
+use phaserust::{Output, Pilot, Seed, Stage};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -29,11 +29,11 @@ pub struct Block<'py> {
 }
 
 impl Block<'_> {
-    fn job(&self, system: &phaserust::System) -> PyResult<Job<'_>> {
+    fn job(&self, system: &phaserust::System) -> PyResult<phaserust::Block<'_>> {
         let stage = |given: &Rounds| {
             schedule(&given.schedule).map(|schedule| Stage { schedule, rounds: given.rounds })
         };
-        Ok(Job {
+        Ok(phaserust::Block {
             temperatures: self.temperatures.as_slice()?.to_vec(),
             rungs: self.rungs,
             starts: starts(self.start.as_slice()?, system.configuration_bytes(), self.hot),
@@ -119,7 +119,7 @@ pub fn run_pilots(
     let (Probe { system, probe }, columns) = (watched.0.get(), &watched.1[..]);
     let pilots = blocks
         .iter()
-        .map(|block| Ok(Pilot { job: block.job(system)?, watched: (probe, columns), balance, budget }));
+        .map(|block| Ok(Pilot { block: block.job(system)?, watched: (probe, columns), balance, budget }));
     let pilots = pilots.collect::<PyResult<_>>()?;
     let tunings = threads::run(py, threads, progress, |watch| {
         watch.each(pilots, |pilot: Pilot, _| pilot.run(system, watch))

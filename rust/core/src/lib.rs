@@ -1,7 +1,7 @@
 //! Vectorised, parallel Monte Carlo for spin models, and Langevin dynamics without detailed balance.
 //!
 //! A [`System`] is a [`Model`] on a [`Lattice`]. An [`Ensemble`] moves many chains of it step by
-//! step, and a [`Job`] is a whole piece of a run. Configurations are plain bytes, site by site, of
+//! step, and a [`Block`] is a whole piece of a run. Configurations are plain bytes, site by site, of
 //! the type that [`Model`] names.
 //!
 //! ```
@@ -20,27 +20,26 @@
 
 #![warn(missing_docs)]
 
-mod blocks;
 mod error;
 mod lanes;
 pub mod langevin;
 mod lattice;
+mod layouts;
+mod meter;
 mod models;
 mod observables;
 mod run;
-mod system;
 mod updates;
 
-pub use blocks::Layout;
 pub use error::{Error, Result};
 pub use lanes::{Seed, backend};
 pub use lattice::Lattice;
-pub use models::Model;
+pub use layouts::Layout;
+pub use meter::{Meter, Poll, Watch};
+pub use models::{Model, System};
 pub use observables::{Probe, Twist, vorticity, winding_wall};
-pub use run::driver::{Meter, Poll, Watch};
+pub use run::block::{Block, Output, Stage};
 pub use run::ensemble::Ensemble;
-pub use run::job::{Job, Output, Stage};
 pub use run::pilot::{Pilot, Tuning};
 pub use run::tempering::Swaps;
-pub use system::System;
 pub use updates::{Schedule, Update};

@@ -41,8 +41,8 @@ fn polynomial<R: Real>(x: R, coefficients: &[f64; 20], single: usize, double: us
 /// `e^x` for `x ≤ 80`. It levels off below `e^-80`, so it never gives a slow subnormal number.
 #[inline(always)]
 pub fn exp<R: Real>(x: R) -> R {
-    let x = x.larger(x.constant(-80.0));
-    let doublings = (x * x.constant(LOG2_E)).nearest();
+    let x = x.max(x.constant(-80.0));
+    let doublings = (x * x.constant(LOG2_E)).round();
     polynomial(x - doublings * x.constant(LN_2), &EXP, 8, 14) * doublings.power_of_two()
 }
 
@@ -58,10 +58,10 @@ pub fn ln<R: Real>(x: R) -> R {
 #[inline(always)]
 pub fn cos_sin<R: Real>(turns: R) -> [R; 2] {
     let halves = turns + turns;
-    let whole = halves.nearest();
+    let whole = halves.round();
     let x = (halves - whole) * turns.constant(PI);
-    let parity = (whole * x.constant(0.5)).nearest() * x.constant(2.0) - whole;
-    let sign = x.constant(1.0) - (parity + parity).magnitude();
+    let parity = (whole * x.constant(0.5)).round() * x.constant(2.0) - whole;
+    let sign = x.constant(1.0) - (parity + parity).abs();
     let square = x * x;
     [sign * polynomial(square, &COS, 7, 11), sign * x * polynomial(square, &SIN, 6, 11)]
 }
@@ -70,16 +70,16 @@ pub fn cos_sin<R: Real>(turns: R) -> [R; 2] {
 #[inline(always)]
 pub fn direction<R: Real>(x: R, y: R) -> R {
     let zero = x.constant(0.0);
-    let low = x.magnitude().smaller(y.magnitude());
-    let high = x.magnitude().larger(y.magnitude()).larger(x.constant(1e-30));
+    let low = x.abs().min(y.abs());
+    let high = x.abs().max(y.abs()).max(x.constant(1e-30));
     // Beyond π/8, measure from the diagonal, so that the series converges quickly.
     let steep = (high * x.constant(SQRT_2 - 1.0)).less(low);
     let tangent = (low - high.only(steep)) / (high + low.only(steep));
     let octant = tangent * polynomial(tangent * tangent, &ATAN, 9, 20) * x.constant(1.0 / TAU)
         + x.constant(0.125).only(steep);
-    let quadrant = R::choose(x.magnitude().less(y.magnitude()), x.constant(0.25) - octant, octant);
-    let half = R::choose(x.less(zero), x.constant(0.5) - quadrant, quadrant);
-    R::choose(y.less(zero), x.constant(1.0) - half, half)
+    let quadrant = R::select(x.abs().less(y.abs()), x.constant(0.25) - octant, octant);
+    let half = R::select(x.less(zero), x.constant(0.5) - quadrant, quadrant);
+    R::select(y.less(zero), x.constant(1.0) - half, half)
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ pub mod backend;
 pub(crate) mod bits;
 pub(crate) mod coins;
 pub(crate) mod math;
+pub(crate) mod planes;
 pub(crate) mod random;
 pub(crate) mod real;
 

@@ -95,7 +95,7 @@ impl<S: Simd> Noise<f64x8<S>> for Wide<S> {
 #[inline(always)]
 pub fn normal_pair<R: Real>(noise: &mut impl Noise<R>) -> [R; 2] {
     let energy = noise.exponential();
-    let radius = (energy + energy).root();
+    let radius = (energy + energy).sqrt();
     let [cos, sin] = super::math::cos_sin(noise.uniform());
     [radius * cos, radius * sin]
 }
@@ -126,14 +126,14 @@ impl<T: Copy + Default> Buffer<T> {
 
 /// Random numbers served from buffers. Making them in loops of their own keeps the generator's long
 /// chains of dependent instructions out of the kernels.
-pub struct Dice {
+pub struct Rng {
     stream: Stream,
     words: Buffer<u64>,
     uniforms: Buffer<f32>,
     exponentials: Buffer<f32>,
 }
 
-impl Dice {
+impl Rng {
     pub fn new(seed: Seed) -> Self {
         Self {
             stream: Stream::new(seed),
@@ -174,7 +174,7 @@ impl Dice {
         if uniform { self.uniforms(count) } else { self.exponentials(count) }
     }
 
-    /// Takes back the first `unused` numbers of the last [`Dice::borrow_all`].
+    /// Takes back the first `unused` numbers of the last [`Rng::borrow_all`].
     #[inline(always)]
     pub fn give_back(&mut self, uniform: bool, unused: usize) {
         (if uniform { &mut self.uniforms } else { &mut self.exponentials }).left = unused;
@@ -217,8 +217,8 @@ impl Stream {
     }
 }
 
-/// Dice that fill every lane of values like the first.
-pub struct Lanewise<'a, R>(pub R, pub &'a mut Dice);
+/// Rng that fill every lane of values like the first.
+pub struct Lanewise<'a, R>(pub R, pub &'a mut Rng);
 
 impl<R: Float> Noise<R> for Lanewise<'_, R> {
     #[inline(always)]
@@ -232,7 +232,7 @@ impl<R: Float> Noise<R> for Lanewise<'_, R> {
     }
 }
 
-impl Noise<f32> for Dice {
+impl Noise<f32> for Rng {
     #[inline(always)]
     fn uniform(&mut self) -> f32 {
         self.uniforms(1)[0]

@@ -18,13 +18,13 @@ pub trait Real:
     fn less(self, other: Self) -> Self::Mask;
     fn at_most(self, other: Self) -> Self::Mask;
     fn equals(self, other: Self) -> Self::Mask;
-    fn choose(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
     /// A mask as bits, lane 0 lowest.
     fn flags(mask: Self::Mask) -> u64;
-    fn smaller(self, other: Self) -> Self;
-    fn larger(self, other: Self) -> Self;
-    fn magnitude(self) -> Self;
-    fn root(self) -> Self;
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn abs(self) -> Self;
+    fn sqrt(self) -> Self;
     /// `(m, k)` with `self = m 2^k` and `m` within a factor √2 of one.
     fn split_exponent(self) -> (Self, Self);
     /// `2^self`, for whole numbers.
@@ -33,7 +33,7 @@ pub trait Real:
     /// `self` where the mask is set, and zero elsewhere.
     #[inline(always)]
     fn only(self, mask: Self::Mask) -> Self {
-        Self::choose(mask, self, self.constant(0.0))
+        Self::select(mask, self, self.constant(0.0))
     }
 
     #[inline(always)]
@@ -43,14 +43,14 @@ pub trait Real:
 
     /// The nearest whole number: adding a huge constant pushes the fraction out of the mantissa.
     #[inline(always)]
-    fn nearest(self) -> Self {
+    fn round(self) -> Self {
         let huge = self.constant(1.5 * (1u64 << Self::MANTISSA) as f64);
         (self + huge) - huge
     }
 
     #[inline(always)]
-    fn round_down(self) -> Self {
-        let nearest = self.nearest();
+    fn floor(self) -> Self {
+        let nearest = self.round();
         nearest - self.constant(1.0).only(self.less(nearest))
     }
 }
@@ -115,7 +115,7 @@ macro_rules! vector {
                 self.simd_eq(other)
             }
             #[inline(always)]
-            fn choose(mask: $mask<S>, yes: Self, no: Self) -> Self {
+            fn select(mask: $mask<S>, yes: Self, no: Self) -> Self {
                 mask.select(yes, no)
             }
             #[inline(always)]
@@ -123,20 +123,20 @@ macro_rules! vector {
                 mask.to_bitmask()
             }
             #[inline(always)]
-            fn smaller(self, other: Self) -> Self {
-                self.min(other)
+            fn min(self, other: Self) -> Self {
+                SimdBase::min(self, other)
             }
             #[inline(always)]
-            fn larger(self, other: Self) -> Self {
-                self.max(other)
+            fn max(self, other: Self) -> Self {
+                SimdBase::max(self, other)
             }
             #[inline(always)]
-            fn magnitude(self) -> Self {
-                self.abs()
+            fn abs(self) -> Self {
+                SimdBase::abs(self)
             }
             #[inline(always)]
-            fn root(self) -> Self {
-                self.sqrt()
+            fn sqrt(self) -> Self {
+                SimdFloat::sqrt(self)
             }
         }
     };
@@ -167,7 +167,7 @@ impl Real for f32 {
         self == other
     }
     #[inline(always)]
-    fn choose(mask: bool, yes: Self, no: Self) -> Self {
+    fn select(mask: bool, yes: Self, no: Self) -> Self {
         // The masks are coin flips, and x86 selects floats with a branch but integers without.
         f32::from_bits(std::hint::select_unpredictable(mask, yes.to_bits(), no.to_bits()))
     }
@@ -176,20 +176,20 @@ impl Real for f32 {
         mask.into()
     }
     #[inline(always)]
-    fn smaller(self, other: Self) -> Self {
+    fn min(self, other: Self) -> Self {
         if self < other { self } else { other }
     }
     #[inline(always)]
-    fn larger(self, other: Self) -> Self {
+    fn max(self, other: Self) -> Self {
         if self > other { self } else { other }
     }
     #[inline(always)]
-    fn magnitude(self) -> Self {
-        self.abs()
+    fn abs(self) -> Self {
+        f32::abs(self)
     }
     #[inline(always)]
-    fn root(self) -> Self {
-        self.sqrt()
+    fn sqrt(self) -> Self {
+        f32::sqrt(self)
     }
 }
 

@@ -116,10 +116,10 @@ impl Batch {
         let (simd, span) = (accepted.token(), self.span(group));
         for (own, tried) in [(&mut self.position, &trial.position), (&mut self.gradient, &trial.gradient)] {
             for (own, tried) in own[span.clone()].iter_mut().zip(&tried[span.clone()]) {
-                own.set(f64x8::choose(accepted, tried.get(simd), own.get(simd)));
+                own.set(f64x8::select(accepted, tried.get(simd), own.get(simd)));
             }
         }
         let energy = &mut self.energy[group];
-        energy.set(f64x8::choose(accepted, trial.energy[group].get(simd), energy.get(simd)));
+        energy.set(f64x8::select(accepted, trial.energy[group].get(simd), energy.get(simd)));
     }
 }

@@ -26,7 +26,7 @@ pub fn force(potential: &dyn Potential, batch: &Batch, temperature: f64, out: &m
             Rotors::unit_vectors(simd, angles, &mut spins);
             for (site, (&[cos, sin], force)) in spins.iter().zip(forces).enumerate() {
                 let [x, y] = rotors.local_field(simd, &spins, site);
-                force.set(exp(((cos * x + sin * y) / -temperature).smaller(x.constant(80.0))));
+                force.set(exp(Real::min((cos * x + sin * y) / -temperature, x.constant(80.0))));
             }
         }
     });
@@ -41,13 +41,13 @@ pub fn flow(potential: &dyn Potential, batch: &mut Batch, reach: f64, temperatur
             Rotors::unit_vectors(simd, angles, &mut spins);
             for (site, angle) in angles.iter_mut().enumerate() {
                 let [x, y] = rotors.local_field(simd, &spins, site);
-                let strength = (x * x + y * y).root() / temperature;
+                let strength = (x * x + y * y).sqrt() / temperature;
                 let moves = strength.less(strength.constant(STRONGEST));
                 let distribution = VonMises::new(strength.only(moves));
                 let turns = angle.get(simd) * TAU.recip() - direction(x, y);
-                let before = (turns - turns.nearest()) * TAU;
+                let before = (turns - turns.round()) * TAU;
                 let target = distribution.cumulative(before).0 + distribution.peak * exp(-strength) * reach;
-                let after = distribution.quantile(target - target.nearest()) + target.nearest() * TAU;
+                let after = distribution.quantile(target - target.round()) + target.round() * TAU;
                 angle.set(angle.get(simd) + (after - before).only(moves));
                 spins[site] = cos_sin(angle.get(simd) * TAU.recip());
             }
@@ -102,7 +102,7 @@ impl<S: Simd> VonMises<S> {
         let mut angle = weight / self.peak;
         for _ in 0..60 {
             let (reached, density) = self.cumulative(angle);
-            let open = angle.constant(1e-13).less((weight - reached).magnitude());
+            let open = angle.constant(1e-13).less(Real::abs(weight - reached));
             if f64x8::<S>::all(!open) {
                 break;
             }

@@ -102,7 +102,7 @@ impl Stepper {
                 for (replica, trial) in self.replicas.iter_mut().zip(&self.trials) {
                     replica.adopt(trial, group, accepted);
                 }
-                sign.set(f64x8::choose(accepted, sign.get(simd), -sign.get(simd)));
+                sign.set(f64x8::select(accepted, sign.get(simd), -sign.get(simd)));
             }
         }));
         Ok(())

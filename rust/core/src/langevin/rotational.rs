@@ -54,7 +54,7 @@ impl Midpoint<'_> {
                 let (factor, mut change) = (sign.get(simd) * (reach / 2.0), f64x8::splat(simd, 0.0));
                 for index in start.span(group) {
                     let next = start.position[index].get(simd) + factor * self.forces.gradient[index].get(simd);
-                    change = change.larger((next - end.position[index].get(simd)).magnitude() - next.magnitude() * 1e-14);
+                    change = Real::max(change, Real::abs(next - end.position[index].get(simd)) - Real::abs(next) * 1e-14);
                     end.position[index].set(next);
                 }
                 let unfinished = f64x8::flags(!change.at_most(change.constant(self.tolerance)));

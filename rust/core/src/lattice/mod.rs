@@ -1,6 +1,7 @@
 //! A lattice is a neighbour table: shapes and boundaries differ in data, not in code.
 
 pub(crate) mod colouring;
+pub(crate) mod flood;
 mod graph;
 pub(crate) mod stripes;
 mod table;

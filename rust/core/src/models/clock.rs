@@ -4,7 +4,7 @@
 
 use super::{Spins, wrap};
 use crate::lanes::math::cos_sin;
-use crate::lanes::random::{Dice, Noise};
+use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
 
 #[derive(Clone, Copy)]
@@ -26,8 +26,8 @@ impl Spins<3> for Clock {
         [index; 3]
     }
 
-    fn randomise(self, configuration: &mut [u8], dice: &mut Dice) {
-        let (offset, sense) = (dice.below(self.0), [1, self.0 - 1][dice.below(2)]);
+    fn randomise(self, configuration: &mut [u8], rng: &mut Rng) {
+        let (offset, sense) = (rng.below(self.0), [1, self.0 - 1][rng.below(2)]);
         let turned: Vec<u8> = (0..self.0).map(|state| ((offset + sense * state) % self.0) as u8).collect();
         configuration.iter_mut().for_each(|state| *state = turned[usize::from(*state)]);
     }
@@ -41,7 +41,7 @@ impl Spins<3> for Clock {
     /// directions; without them an aligned lattice would never reach half of its states.
     #[inline(always)]
     fn mirror<R: Float>(self, noise: &mut impl Noise<R>) -> [R; 3] {
-        let k = (noise.uniform() * self.0 as f32).round_down();
+        let k = (noise.uniform() * self.0 as f32).floor();
         let [cos, sin] = cos_sin(k * (0.5 / self.0 as f32));
         [-sin, cos, k]
     }

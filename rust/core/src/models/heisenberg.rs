@@ -3,7 +3,7 @@
 use super::{Spins, polar, renormalise};
 use crate::lanes::each;
 use crate::lanes::math::{cos_sin, exp, ln};
-use crate::lanes::random::{Dice, Noise, normal_pair};
+use crate::lanes::random::{Noise, Rng, normal_pair};
 use crate::lanes::real::Float;
 
 #[derive(Clone, Copy)]
@@ -14,10 +14,10 @@ impl Spins<3> for Heisenberg {
     const VALUES: usize = 3;
     const DISCRETE: bool = false;
 
-    fn randomise(self, configuration: &mut [f32], dice: &mut Dice) {
+    fn randomise(self, configuration: &mut [f32], rng: &mut Rng) {
         // A quaternion with normal components is a uniform rotation.
-        let ([w, x], [y, z]) = (normal_pair(dice), normal_pair(dice));
-        let sign = [1.0, -1.0][dice.below(2)];
+        let ([w, x], [y, z]) = (normal_pair(rng), normal_pair(rng));
+        let sign = [1.0, -1.0][rng.below(2)];
         for spin in configuration.as_chunks_mut::<3>().0 {
             *spin = rotate(*spin, w, [x, y, z]).map(|component| sign * component);
         }
@@ -49,9 +49,9 @@ impl Spins<3> for Heisenberg {
         let exact = -ln(one - u + u * exp(strength * -2.0)) / strength;
         let expanded =
             (u + u) * (one - strength * (one - u) * (one - strength * (one - u - u) * (2.0 / 3.0)));
-        let depth = R::choose(strength.less(x.splat(0.02)), expanded, exact);
+        let depth = R::select(strength.less(x.splat(0.02)), expanded, exact);
         // Half a turn about the bisector carries the nearer pole to the field's direction.
-        let pole = R::choose(z.less(x.splat(0.0)), -one, one);
+        let pole = R::select(z.less(x.splat(0.0)), -one, one);
         let [a, b, c] = around_the_pole(depth, noise);
         rotate([a, b, c * pole], x.splat(0.0), [x, y, z + pole])
     }
@@ -60,7 +60,7 @@ impl Spins<3> for Heisenberg {
 /// The unit vector at `z = 1 - depth`, with a uniform azimuth.
 #[inline(always)]
 fn around_the_pole<R: Float>(depth: R, noise: &mut impl Noise<R>) -> [R; 3] {
-    let radius = (depth * (-depth + 2.0)).larger(depth.splat(0.0)).root();
+    let radius = (depth * (-depth + 2.0)).max(depth.splat(0.0)).sqrt();
     let [cos, sin] = cos_sin(noise.uniform());
     [radius * cos, radius * sin, -depth + 1.0]
 }

@@ -1,7 +1,7 @@
 //! The Ising model: spins that are +1 or -1.
 
 use super::Spins;
-use crate::lanes::random::{Dice, Noise};
+use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
 
 #[derive(Clone, Copy)]
@@ -13,8 +13,8 @@ impl Spins<1> for Ising {
     const ONLY_COST: Option<f64> = Some(2.0);
 
     #[inline(always)]
-    fn randomise(self, configuration: &mut [i8], dice: &mut Dice) {
-        if dice.below(2) == 1 {
+    fn randomise(self, configuration: &mut [i8], rng: &mut Rng) {
+        if rng.below(2) == 1 {
             configuration.iter_mut().for_each(|spin| *spin = -*spin);
         }
     }

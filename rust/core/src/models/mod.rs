@@ -6,12 +6,14 @@ mod clock;
 mod heisenberg;
 mod ising;
 mod potts;
+mod system;
 mod xy;
 
+pub use system::System;
 pub(crate) use {clock::Clock, heisenberg::Heisenberg, ising::Ising, potts::Potts, xy::Xy};
 
 use crate::lanes::each;
-use crate::lanes::random::{Dice, Noise};
+use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
 
 /// The built-in models, with the type of one site in a configuration.
@@ -153,7 +155,7 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
     }
 
     /// Applies a uniformly drawn global symmetry to a stored configuration.
-    fn randomise(self, configuration: &mut [Self::Value], dice: &mut Dice);
+    fn randomise(self, configuration: &mut [Self::Value], rng: &mut Rng);
 
     /// The number of states of a discrete spin.
     #[inline(always)]
@@ -176,13 +178,13 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
     /// A spin at infinite temperature.
     #[inline(always)]
     fn random<R: Float>(self, noise: &mut impl Noise<R>) -> [R; D] {
-        self.state((noise.uniform() * self.states() as f32).round_down())
+        self.state((noise.uniform() * self.states() as f32).floor())
     }
 
     /// A symmetric proposal: any other state if discrete, else a turn of about `2 width` radians.
     #[inline(always)]
     fn propose<R: Float>(self, spin: [R; D], _width: R, noise: &mut impl Noise<R>) -> [R; D] {
-        let shift = (noise.uniform() * (self.states() - 1) as f32).round_down() + 1.0;
+        let shift = (noise.uniform() * (self.states() - 1) as f32).floor() + 1.0;
         self.state(wrap(self.index(spin) + shift, self.states()))
     }
 
@@ -313,14 +315,14 @@ pub(crate) fn renormalise<R: Float, const D: usize>(spin: [R; D]) -> [R; D] {
 /// The length and direction of a field. A vanishing field points along the first axis.
 #[inline(always)]
 pub(crate) fn polar<R: Float, M: Spins<D>, const D: usize>(spins: M, field: [R; D]) -> (R, [R; D]) {
-    let length = spins.pair(field, field).root();
+    let length = spins.pair(field, field).sqrt();
     let (one, vanishes) = (length.splat(1.0), length.less(length.splat(1e-15)));
-    let inverse = one / R::choose(vanishes, one, length);
+    let inverse = one / R::select(vanishes, one, length);
     (
         length,
         each(
             #[inline(always)]
-            |c| if c == 0 { R::choose(vanishes, one, field[c] * inverse) } else { field[c] * inverse },
+            |c| if c == 0 { R::select(vanishes, one, field[c] * inverse) } else { field[c] * inverse },
         ),
     )
 }

@@ -1,7 +1,7 @@
 //! The Potts model: q states, and a bond that gains energy when its two ends are equal.
 
 use super::{Spins, Surroundings, weighted, wrap};
-use crate::lanes::random::{Dice, Noise};
+use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
 
 #[derive(Clone, Copy)]
@@ -13,10 +13,10 @@ impl Spins<1> for Potts {
     const ONLY_COST: Option<f64> = Some(1.0);
     const VACANT: f32 = -1.0;
 
-    fn randomise(self, configuration: &mut [u8], dice: &mut Dice) {
+    fn randomise(self, configuration: &mut [u8], rng: &mut Rng) {
         let mut relabelled: [u8; 256] = std::array::from_fn(|state| state as u8);
         for state in 1..self.0 {
-            relabelled.swap(state, dice.below(state + 1));
+            relabelled.swap(state, rng.below(state + 1));
         }
         configuration.iter_mut().for_each(|state| *state = relabelled[usize::from(*state)]);
     }
@@ -82,7 +82,7 @@ impl Spins<1> for Potts {
     /// A cluster of equal spins is shifted to any other state.
     #[inline(always)]
     fn mirror<R: Float>(self, noise: &mut impl Noise<R>) -> [R; 1] {
-        [(noise.uniform() * (self.0 - 1) as f32).round_down() + 1.0]
+        [(noise.uniform() * (self.0 - 1) as f32).floor() + 1.0]
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use super::{Spins, polar, renormalise};
 use crate::lanes::math::{cos_sin, direction, ln};
-use crate::lanes::random::{Dice, Noise};
+use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
 
 #[derive(Clone, Copy)]
@@ -25,8 +25,8 @@ impl Spins<2> for Xy {
         [angle.only(angle.less(x.splat(TAU))); 2]
     }
 
-    fn randomise(self, configuration: &mut [f32], dice: &mut Dice) {
-        let (offset, mirrored) = (dice.uniform() * TAU, dice.below(2) == 1);
+    fn randomise(self, configuration: &mut [f32], rng: &mut Rng) {
+        let (offset, mirrored) = (rng.uniform() * TAU, rng.below(2) == 1);
         for angle in configuration {
             let turned = offset + if mirrored { TAU - *angle } else { *angle };
             let wrapped = if turned < TAU { turned } else { turned - TAU };
@@ -49,8 +49,8 @@ impl Spins<2> for Xy {
     fn thermal<R: Float>(self, field: [R; 2], noise: &mut impl Noise<R>) -> [R; 2] {
         let (strength, axis) = polar(self, field);
         let (one, twice) = (strength.splat(1.0), strength + strength);
-        let least = (one / ((twice * twice + 1.0).root() + twice) + 1.0) * 0.5;
-        let scale = (least / (least + twice)).root();
+        let least = (one / ((twice * twice + 1.0).sqrt() + twice) + 1.0) * 0.5;
+        let scale = (least / (least + twice)).sqrt();
         let (mut chosen, mut done) = ([one, one], one.less(one));
         while !R::all(done) {
             let [cos, sin] = cos_sin(noise.uniform());
@@ -58,7 +58,7 @@ impl Spins<2> for Xy {
             // The ratio of target to proposal is c e^(-c), which is largest at c = 1.
             let c = least + twice * sin * sin / (cos * cos + sin * sin);
             let accepted = (c - ln(c) - 1.0).at_most(noise.exponential()) & !done;
-            chosen = [R::choose(accepted, cos, chosen[0]), R::choose(accepted, sin, chosen[1])];
+            chosen = [R::select(accepted, cos, chosen[0]), R::select(accepted, sin, chosen[1])];
             done = done | accepted;
         }
         turn(axis, chosen[0], chosen[1])

@@ -6,5 +6,6 @@ mod vorticity;
 mod walls;
 
 pub use probe::{Probe, Twist};
+pub(crate) use sums::Sums;
 pub use vorticity::vorticity;
 pub use walls::winding_wall;

@@ -1,11 +1,8 @@
 //! A list of what to measure. It is data, so one code path serves every lattice and layout.
 
-use std::sync::Arc;
-
-use crate::blocks::{Block, Layout};
+use super::Sums;
 use crate::error::require;
-use crate::run::driver::Watch;
-use crate::{Model, Result, Seed, System};
+use crate::{Model, Result, System};
 
 /// The bonds that a twist in one direction acts on, for the helicity modulus.
 #[derive(Debug, Clone)]
@@ -82,33 +79,12 @@ impl Probe {
         Ok(())
     }
 
-    /// Measures stored configurations, giving one row of [`Probe::columns`] numbers for each.
-    pub fn observe(&self, system: &Arc<System>, configurations: &[u8], watch: &Watch) -> Result<Vec<f64>> {
-        let bytes = system.configuration_bytes();
-        require!(configurations.len().is_multiple_of(bytes), "configurations must take {bytes} bytes each");
-        let layout = Layout::choose(system, configurations.len() / bytes, &[]);
-        let mut table = vec![0.0; configurations.len() / bytes * self.columns()];
-        let batches = configurations
-            .chunks(bytes * layout.width())
-            .zip(table.chunks_mut(self.columns() * layout.width()));
-        watch.each(batches.collect(), |(batch, rows), meter| {
-            let batch: Vec<_> = batch.chunks(bytes).map(Some).collect();
-            let mut block = layout.block(system, batch.len(), Seed(0));
-            block.load(&batch);
-            for (column, values) in self.measure(system, block.as_mut()).iter().enumerate() {
-                rows.chunks_mut(self.columns()).zip(values).for_each(|(row, &value)| row[column] = value);
-            }
-            meter.spend(layout.sweep_cost(system))
-        })?;
-        Ok(table)
-    }
-
-    /// Each column, for each lane of a block.
-    pub(crate) fn measure(&self, system: &System, block: &mut dyn Block) -> Vec<Vec<f64>> {
+    /// Each column, for each lane of a bundle.
+    pub(crate) fn measure(&self, system: &System, bundle: &mut dyn Sums) -> Vec<Vec<f64>> {
         let per_site = 1.0 / system.sites() as f64;
         let map =
             |values: &[f64], f: &dyn Fn(f64) -> f64| values.iter().map(|&value| f(value)).collect::<Vec<_>>();
-        let sums: Vec<_> = self.groups.iter().map(|sites| block.site_sums(sites)).collect();
+        let sums: Vec<_> = self.groups.iter().map(|sites| bundle.site_sums(sites)).collect();
         let lanes = sums[0][0].len();
         let combine = |weights: &[f64], component: usize| {
             let mut total = vec![0.0; lanes];
@@ -119,7 +95,7 @@ impl Probe {
             total
         };
         let signed = combine(&vec![1.0; sums.len()], 0);
-        let bonds = block.bond_sums(system);
+        let bonds = bundle.bond_sums(system);
         let energy: Vec<f64> = bonds
             .iter()
             .zip(&signed)
@@ -136,15 +112,15 @@ impl Probe {
             columns.extend([length, square, fourth]);
         }
         for Twist { pairs, stiffness, current } in &self.twists {
-            columns.push(map(&block.pair_sums(pairs, Some(stiffness), false), &|sum| sum * per_site));
-            columns.push(map(&block.pair_sums(pairs, Some(current), true), &|sum| sum * sum * per_site));
+            columns.push(map(&bundle.pair_sums(pairs, Some(stiffness), false), &|sum| sum * per_site));
+            columns.push(map(&bundle.pair_sums(pairs, Some(current), true), &|sum| sum * sum * per_site));
         }
         if !self.plaquettes.is_empty() {
             columns
-                .push(map(&block.vortices(&self.plaquettes), &|count| count / self.plaquettes.len() as f64));
+                .push(map(&bundle.vortices(&self.plaquettes), &|count| count / self.plaquettes.len() as f64));
         }
         for pairs in &self.correlations {
-            let mut sums = block.pair_sums(pairs, None, false);
+            let mut sums = bundle.pair_sums(pairs, None, false);
             sums.iter_mut().for_each(|sum| *sum /= pairs.len() as f64);
             columns.push(sums);
         }

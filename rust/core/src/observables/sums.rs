@@ -1,10 +1,26 @@
 //! Sums over the sites, bonds or plaquettes of real-valued chains, in every lane.
 
 use super::vorticity::winding;
-use crate::blocks::planes::Planes;
 use crate::lanes::each;
+use crate::lanes::planes::Planes;
 use crate::lanes::real::Float;
-use crate::models::Spins;
+use crate::models::{Spins, System};
+
+/// What a probe asks of chains, however they are stored. Every sum has one entry for each lane, used or not.
+pub trait Sums {
+    /// `Σ weight pair(a, b)`, or for a `current`, `Σ weight sin(φ_b - φ_a)`.
+    fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64>;
+    /// [`Bundle::pair_sums`] over all bonds of the bundle's system, with their weights.
+    fn bond_sums(&mut self, system: &System) -> Vec<f64> {
+        self.pair_sums(system.lattice().edges(), system.weights.as_deref(), false)
+    }
+    /// The sum of the spins at these different sites, component by component.
+    fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>>;
+    /// The number of vortices and antivortices on these plaquettes.
+    fn vortices(&mut self, _plaquettes: &[[u32; 4]]) -> Vec<f64> {
+        unreachable!("a probe with plaquettes is refused for spins that are not planar")
+    }
+}
 
 /// The spins, the slot of each site, and a value that lends its instruction set.
 type View<'a, R, const D: usize> = (&'a Planes<'a, D>, &'a Vec<u32>, R);
@@ -86,7 +102,7 @@ pub fn over_plaquettes<R: Float, const D: usize>(
                 #[inline(always)]
                 |corner| at(angles, plaquettes[index][corner])[0],
             );
-            (winding(corners, turn).magnitude(), 1.0)
+            (winding(corners, turn).abs(), 1.0)
         },
     )
 }

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::error::require;
 use crate::lanes::real::{Float, singles};
 use crate::lanes::{LANES, each, vectorised};
-use crate::run::driver::Watch;
+use crate::meter::Watch;
 
 /// The winding of angles in `[0, turn)` at (x, y), (x + 1, y), (x + 1, y + 1) and (x, y + 1).
 ///

@@ -2,7 +2,7 @@
 
 use crate::error::require;
 use crate::lattice::Table;
-use crate::run::driver::Watch;
+use crate::meter::Watch;
 use crate::{Lattice, Result};
 
 /// For each configuration of one-byte states: do domains of two different states both wind round

@@ -1,10 +1,10 @@
-//! Any number of independent chains, cut into blocks.
+//! Any number of independent chains, cut into bundles.
 
 use std::sync::Arc;
 
-use super::driver::Watch;
-use crate::blocks::{Block, Layout};
 use crate::error::require;
+use crate::layouts::{Bundle, Layout};
+use crate::meter::Watch;
 use crate::{Probe, Result, Seed, System, Update};
 
 /// Independent chains of one system, each at its own temperature.
@@ -12,9 +12,9 @@ pub struct Ensemble {
     system: Arc<System>,
     temperatures: Vec<f64>,
     layout: Layout,
-    /// Chains in each block but the last.
+    /// Chains in each bundle but the last.
     width: usize,
-    blocks: Vec<Box<dyn Block>>,
+    bundles: Vec<Box<dyn Bundle>>,
     seed: Seed,
 }
 
@@ -45,16 +45,16 @@ impl Ensemble {
         let width = chains.div_ceil(chains.div_ceil(layout.width()));
         // Adding zero turns -0.0, whose inverse is negative, into 0.0.
         let temperatures: Vec<f64> = temperatures.iter().map(|temperature| temperature + 0.0).collect();
-        let blocks =
+        let bundles =
             watch.each(temperatures.chunks(width).enumerate().collect(), |(index, temperatures), _| {
-                let mut block = layout.block(system, temperatures.len(), seed.child(index as u64));
-                block.set_temperatures(temperatures);
+                let mut bundle = layout.bundle(system, temperatures.len(), seed.child(index as u64));
+                bundle.set_temperatures(temperatures);
                 let own =
                     (index * width..).take(temperatures.len()).map(|chain| starts[chain % starts.len()]);
-                block.load(&own.collect::<Vec<_>>());
-                Ok(block)
+                bundle.load(&own.collect::<Vec<_>>());
+                Ok(bundle)
             })?;
-        Ok(Self { system: Arc::clone(system), temperatures, layout, width, blocks, seed })
+        Ok(Self { system: Arc::clone(system), temperatures, layout, width, bundles, seed })
     }
 
     /// The system that the chains sample.
@@ -91,12 +91,12 @@ impl Ensemble {
     /// Does so many rounds of a schedule of the updates that the chains were laid out for.
     /// Returns an estimate of the cost in nanoseconds.
     pub fn advance(&mut self, schedule: &[(Update, usize)], rounds: usize, watch: &Watch) -> Result<usize> {
-        let costs = watch.each(self.blocks.iter_mut().collect(), |block, meter| {
+        let costs = watch.each(self.bundles.iter_mut().collect(), |bundle, meter| {
             if let [(update, steps)] = *schedule {
-                block.advance(update, steps.saturating_mul(rounds), meter)?;
+                bundle.advance(update, steps.saturating_mul(rounds), meter)?;
             } else {
                 for _ in 0..rounds {
-                    schedule.iter().try_for_each(|&(update, steps)| block.advance(update, steps, meter))?;
+                    schedule.iter().try_for_each(|&(update, steps)| bundle.advance(update, steps, meter))?;
                 }
             }
             Ok(meter.spent())
@@ -114,9 +114,9 @@ impl Ensemble {
         // In a field, reversing all spins is no symmetry.
         let randomise = randomise && self.system.field == 0.0;
         watch.each(
-            self.blocks.iter_mut().zip(rows.chunks_mut(self.width)).collect(),
-            |(block, rows), _| {
-                block.store(rows, randomise);
+            self.bundles.iter_mut().zip(rows.chunks_mut(self.width)).collect(),
+            |(bundle, rows), _| {
+                bundle.store(rows, randomise);
                 Ok(())
             },
         )?;
@@ -127,7 +127,7 @@ impl Ensemble {
     pub fn measure(&mut self, probe: &Probe, watch: &Watch) -> Result<Vec<Vec<f64>>> {
         let system = &self.system;
         let mut parts = watch
-            .each(self.blocks.iter_mut().collect(), |block, _| Ok(probe.measure(system, block.as_mut())))?
+            .each(self.bundles.iter_mut().collect(), |bundle, _| Ok(probe.measure(system, bundle.as_mut())))?
             .into_iter();
         let mut columns = parts.next().unwrap_or_default();
         columns.iter_mut().for_each(|column| column.truncate(self.width));
@@ -139,14 +139,14 @@ impl Ensemble {
     }
 
     pub(crate) fn set_temperatures(&mut self, temperatures: Vec<f64>) {
-        for (block, temperatures) in self.blocks.iter_mut().zip(temperatures.chunks(self.width)) {
-            block.set_temperatures(temperatures);
+        for (bundle, temperatures) in self.bundles.iter_mut().zip(temperatures.chunks(self.width)) {
+            bundle.set_temperatures(temperatures);
         }
         self.temperatures = temperatures;
     }
 
     /// The cost of one Metropolis sweep of every chain, in the unit of [`Ensemble::advance`].
     pub fn sweep_cost(&self) -> usize {
-        self.blocks.len() * self.layout.sweep_cost(&self.system)
+        self.bundles.len() * self.layout.sweep_cost(&self.system)
     }
 }

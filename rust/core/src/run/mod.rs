@@ -1,7 +1,7 @@
-//! Running chains: threads and cancellation, ensembles, tempering, jobs and the pilot.
+//! Running chains: ensembles, tempering, blocks and the pilot.
 
-pub(crate) mod driver;
+pub(crate) mod block;
 pub(crate) mod ensemble;
-pub(crate) mod job;
+mod observe;
 pub(crate) mod pilot;
 pub(crate) mod tempering;

@@ -1,14 +1,14 @@
-//! The pilot finds the burn-in and the spacing that a job needs.
+//! The pilot finds the burn-in and the spacing that a block needs.
 //!
 //! It watches chains that start alternately cold and hot, over windows of doubling length. A window
 //! passes when the two kinds agree, nothing drifts, and the correlation dies within a few records.
 
 use std::sync::Arc;
 
-use super::driver::Watch;
-use super::job::Job;
+use super::block::Block;
 use super::tempering::Ladders;
 use crate::error::require;
+use crate::meter::Watch;
 use crate::{Probe, Result, Schedule, System};
 
 /// The correlation that is aimed at between one sample and the next.
@@ -22,7 +22,7 @@ const TOLERANCE: f64 = 3.5;
 pub struct Pilot<'a> {
     /// The chains, whose starts alternate, and a burn-in to do first. Its `spacing` has the
     /// schedule to be tried, and its `records` are the independent samples to be seen on each rung.
-    pub job: Job<'a>,
+    pub block: Block<'a>,
     /// The measurement, and those of its columns that must settle and decorrelate.
     pub watched: (&'a Probe, &'a [usize]),
     /// Whether to repeat the cheaper updates of the schedule, so that each gets its share of time.
@@ -47,9 +47,9 @@ pub struct Tuning {
 impl Pilot<'_> {
     /// Runs until every rung has settled or the budget is spent.
     pub fn run(&self, system: &Arc<System>, watch: &Watch) -> Result<Tuning> {
-        let (job, (probe, columns)) = (&self.job, self.watched);
-        let mut chains = job.start(system, watch)?;
-        let ladders = job.temperatures.len() / job.rungs;
+        let (block, (probe, columns)) = (&self.block, self.watched);
+        let mut chains = block.start(system, watch)?;
+        let ladders = block.temperatures.len() / block.rungs;
         require!(
             ladders >= 4 && ladders.is_multiple_of(2),
             "a pilot needs an even number of ladders, at least four"
@@ -58,8 +58,8 @@ impl Pilot<'_> {
             columns.iter().all(|&column| column < probe.columns()),
             "a pilot must watch columns of its probe"
         );
-        chains.advance(&job.burn_in.schedule, job.burn_in.rounds, watch)?;
-        let mut schedule = job.spacing.schedule.clone();
+        chains.advance(&block.burn_in.schedule, block.burn_in.rounds, watch)?;
+        let mut schedule = block.spacing.schedule.clone();
         let mut elapsed = 6;
         let mut spent = chains.advance(&schedule, elapsed, watch)?;
         if self.balance {
@@ -67,12 +67,12 @@ impl Pilot<'_> {
             elapsed += 2;
         }
         // Each lag that a window resolves takes this many records of every chain.
-        let records_per_lag = job.records.div_ceil(ladders).max(2);
+        let records_per_lag = block.records.div_ceil(ladders).max(2);
         let (mut lags, mut stride) = (if records_per_lag < 8 { LAGS } else { LAGS / 3 }, 1);
         let mut settled_at = elapsed;
         loop {
             let length = lags * records_per_lag;
-            let mut series = vec![Vec::with_capacity(length * ladders); columns.len() * job.rungs];
+            let mut series = vec![Vec::with_capacity(length * ladders); columns.len() * block.rungs];
             for _ in 0..length {
                 spent += chains.advance(&schedule, stride, watch)?;
                 let measured = chains.measure(probe, watch)?;
@@ -84,7 +84,7 @@ impl Pilot<'_> {
             if steady.contains(&false) {
                 settled_at = elapsed + length * stride;
             }
-            let unsettled = found.iter().position(Option::is_none).map(|index| index % job.rungs);
+            let unsettled = found.iter().position(Option::is_none).map(|index| index % block.rungs);
             if unsettled.is_none() || spent as f64 > self.budget * chains.ensemble.sweep_cost() as f64 {
                 let lag = found.iter().flatten().fold(0.0, |longest, lag| lag.max(longest));
                 let spacing = ((lag * stride as f64).ceil() as usize).max(1);

@@ -1,12 +1,12 @@
 //! Parallel tempering (Hukushima and Nemoto, 1996): chains trade temperatures along ladders.
 //!
 //! Only temperatures move, so any layout can be tempered. A ladder of one rung is a plain chain,
-//! which lets jobs and the pilot treat both alike.
+//! which lets blocks and the pilot treat both alike.
 
-use super::driver::Watch;
 use super::ensemble::Ensemble;
 use crate::error::require;
-use crate::lanes::random::{Dice, Noise};
+use crate::lanes::random::{Noise, Rng};
+use crate::meter::Watch;
 use crate::{Probe, Result, Seed, Update};
 
 /// How well the ladders mixed.
@@ -31,7 +31,7 @@ pub(crate) struct Ladders {
     /// For each chain that has been on the first rung: whether it has reached the last since.
     climbed: Vec<Option<bool>>,
     probe: Probe,
-    dice: Dice,
+    rng: Rng,
 }
 
 impl Ladders {
@@ -57,7 +57,7 @@ impl Ladders {
             ladders: chains / rungs,
             holders: (0..chains).collect(),
             climbed: vec![None; chains],
-            dice: Dice::new(seed),
+            rng: Rng::new(seed),
         })
     }
 
@@ -83,7 +83,7 @@ impl Ladders {
                 let high = low + self.ladders;
                 let gap = sites * (energies[self.holders[high]] - energies[self.holders[low]]);
                 let cost = gap * (1.0 / self.temperatures[low] - 1.0 / self.temperatures[high]);
-                if cost <= self.dice.exponential().into() {
+                if cost <= self.rng.exponential().into() {
                     self.holders.swap(low, high);
                     self.swaps.accepted[rung] += 1;
                 }

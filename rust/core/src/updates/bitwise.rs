@@ -3,13 +3,13 @@
 use fearless_simd::{Simd, SimdBase, SimdInt};
 
 use super::sweep::Sweeps;
-use super::{BOLDNESS, Update};
+use super::{MAX_ACCEPTANCE, Update};
 use crate::lanes::bits::{Bits, Word, any, filled};
 use crate::lanes::coins::{Chances, Coins, Streams};
 use crate::lanes::each;
-use crate::lanes::random::Dice;
+use crate::lanes::random::Rng;
 use crate::lattice::Links;
-use crate::run::driver::Meter;
+use crate::meter::Meter;
 use crate::{Result, System};
 
 /// Unlike neighbours are counted in four bits.
@@ -80,7 +80,7 @@ impl FlipTable {
             match update {
                 Update::HeatBath => 1.0 / (1.0 + 1.0 / weight),
                 Update::RandomMetropolis => weight,
-                _ => BOLDNESS * weight,
+                _ => MAX_ACCEPTANCE * weight,
             }
         };
         let chances =
@@ -180,7 +180,7 @@ impl BondTable {
         simd: S,
         system: &System,
         spins: &mut [Word],
-        (chains, dice): (usize, &mut Dice),
+        (chains, rng): (usize, &mut Rng),
         streams: &mut Streams,
         meter: &mut Meter,
     ) -> Result<(usize, usize)> {
@@ -194,9 +194,9 @@ impl BondTable {
         bonds.push(nobody);
         let mut cluster = vec![nobody; spins.len()];
         for lane in 0..chains {
-            cluster[dice.below(spins.len())][lane / 64] |= 1 << (lane % 64);
+            cluster[rng.below(spins.len())][lane / 64] |= 1 << (lane % 64);
         }
-        let passes = system.floodways().flood(
+        let passes = system.flood_order().flood(
             &mut cluster,
             &bonds,
             #[inline(always)]

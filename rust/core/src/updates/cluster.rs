@@ -3,10 +3,11 @@
 //! A bond joins two spins with chance `1 - e^(-cost/T)`, where the cost is the energy of moving
 //! only one of them. The field is a bond to a fixed ghost spin: a cluster that it holds stays.
 
-use crate::lanes::random::Dice;
+use crate::lanes::planes::Planes;
+use crate::lanes::random::Rng;
 use crate::lattice::Graph;
+use crate::meter::Meter;
 use crate::models::Spins;
-use crate::run::driver::Meter;
 use crate::{Result, System, Update};
 
 /// Nanoseconds, roughly, for each site of a cluster, in a chain alone and in one lane of many.
@@ -20,6 +21,35 @@ pub trait Chain<const D: usize> {
     fn first_slots(&mut self, count: usize) -> impl Chain<D>;
     fn spin(&self, slot: usize) -> [f32; D];
     fn set_spin(&mut self, slot: usize, spin: [f32; D]);
+}
+
+impl<'a, const D: usize> Planes<'a, D> {
+    /// One of `WIDTH` chains.
+    #[inline(always)]
+    pub fn lane<const WIDTH: usize>(self, lane: usize) -> Lane<'a, D, WIDTH> {
+        Lane(Planes(self.0.map(|plane| &mut plane[lane..])))
+    }
+}
+
+pub struct Lane<'a, const D: usize, const WIDTH: usize>(Planes<'a, D>);
+
+impl<const D: usize, const WIDTH: usize> Chain<D> for Lane<'_, D, WIDTH> {
+    const STRIDED: bool = WIDTH > 1;
+
+    #[inline(always)]
+    fn first_slots(&mut self, count: usize) -> impl Chain<D> {
+        Lane::<D, WIDTH>(Planes(self.0.0.each_mut().map(|plane| &mut plane[..count * WIDTH])))
+    }
+
+    #[inline(always)]
+    fn spin(&self, slot: usize) -> [f32; D] {
+        self.0.get(0.0, slot * WIDTH)
+    }
+
+    #[inline(always)]
+    fn set_spin(&mut self, slot: usize, spin: [f32; D]) {
+        self.0.set(slot * WIDTH, spin);
+    }
 }
 
 /// Memory that cluster updates reuse.
@@ -61,7 +91,7 @@ pub struct Grower<'a, M, C> {
     pub chain: C,
     pub graph: &'a Graph,
     pub strengths: Strengths,
-    pub dice: &'a mut Dice,
+    pub rng: &'a mut Rng,
     pub workspace: &'a mut Workspace,
 }
 

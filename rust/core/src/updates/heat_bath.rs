@@ -25,11 +25,11 @@ impl Rule for HeatBath {
             // Two states need only their gap, set against a logistic number that does not wait for it.
             let (other, draw) = (spins.propose(spin, conditions.width, noise), noise.uniform());
             let gap = spins.energy_change(around, spin, other);
-            let cost = (gap * conditions.beta).only(gap.splat(TIE).less(gap.magnitude()));
+            let cost = (gap * conditions.beta).only(gap.splat(TIE).less(gap.abs()));
             let moves = cost.less(ln(draw / (draw.splat(1.0) - draw)));
             each(
                 #[inline(always)]
-                |c| R::choose(moves, other[c], spin[c]),
+                |c| R::select(moves, other[c], spin[c]),
             )
         } else if M::DISCRETE {
             let total = candidates.weigh(spins, around, conditions.beta);
@@ -55,7 +55,7 @@ impl<R: Float, const D: usize> Candidates<'_, R, D> {
         spins.state_energies(around, self.states, weights);
         let mut lowest = weights[0];
         for &energy in &weights[1..] {
-            lowest = lowest.smaller(energy);
+            lowest = lowest.min(energy);
         }
         let mut total = beta.splat(0.0);
         for weight in weights {

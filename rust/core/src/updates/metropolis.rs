@@ -1,6 +1,6 @@
 //! The update of Metropolis et al. (1953).
 
-use super::BOLDNESS;
+use super::MAX_ACCEPTANCE;
 use super::sweep::{Candidates, Conditions, Rule, TIE};
 use crate::lanes::each;
 use crate::lanes::random::Noise;
@@ -9,13 +9,13 @@ use crate::models::{Spins, Surroundings};
 
 #[derive(Clone, Copy)]
 pub struct Metropolis {
-    /// Taking this from an exponential number scales every chance of acceptance by `e^-handicap`.
-    handicap: f32,
+    /// Taking this from an exponential number scales every chance of acceptance by `e^-offset`.
+    offset: f32,
 }
 
 impl Metropolis {
     pub fn new(ordered: bool) -> Self {
-        Self { handicap: if ordered { -BOLDNESS.ln() as f32 } else { 0.0 } }
+        Self { offset: if ordered { -MAX_ACCEPTANCE.ln() as f32 } else { 0.0 } }
     }
 }
 
@@ -33,15 +33,15 @@ impl Rule for Metropolis {
         let proposal = spins.propose(spin, conditions.width, noise);
         let change = spins.energy_change(around, spin, proposal);
         let accepted = if M::DISCRETE {
-            let allowance = noise.exponential() - self.handicap;
-            change.at_most((allowance * conditions.temperature).larger(change.splat(TIE)))
+            let allowance = noise.exponential() - self.offset;
+            change.at_most((allowance * conditions.temperature).max(change.splat(TIE)))
                 & change.splat(0.0).at_most(allowance)
         } else {
             change.at_most(noise.exponential() * conditions.temperature)
         };
         each(
             #[inline(always)]
-            |c| R::choose(accepted, proposal[c], spin[c]),
+            |c| R::select(accepted, proposal[c], spin[c]),
         )
     }
 }

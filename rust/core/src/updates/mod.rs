@@ -41,7 +41,7 @@ pub type Schedule = Vec<(Update, usize)>;
 
 /// In a fixed order, moves that are certain to be accepted can lock into cycles. Holding back one
 /// move in 16 makes the sweep ergodic.
-pub(crate) const BOLDNESS: f64 = 15.0 / 16.0;
+pub(crate) const MAX_ACCEPTANCE: f64 = 15.0 / 16.0;
 
 impl Update {
     /// Every update, by name.

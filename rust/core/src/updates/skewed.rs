@@ -6,9 +6,9 @@
 
 use super::sweep::{Conditions, Site, Sweeps};
 use crate::Result;
-use crate::blocks::planes::Planes;
 use crate::lanes::each;
 use crate::lanes::math::exp;
+use crate::lanes::planes::Planes;
 use crate::lanes::random::Noise;
 use crate::lanes::real::Float;
 use crate::lattice::Links;
@@ -45,14 +45,14 @@ pub fn run<R: Float, const D: usize>(
                 // The chance of a reversal, given that no spin flipped.
                 let idle = one * attempts as f32 - (totals[0] - bias * totals[1]);
                 let reverses = !flips & (noise.uniform() * idle).less(bias * totals[1] * 2.0);
-                *sign = R::choose(reverses, -*sign, *sign);
+                *sign = R::select(reverses, -*sign, *sign);
                 if R::flags(flips) != 0 {
                     let spin = planes.get(one, slot);
                     planes.set(
                         slot,
                         each(
                             #[inline(always)]
-                            |c| R::choose(flips, -spin[c], spin[c]),
+                            |c| R::select(flips, -spin[c], spin[c]),
                         ),
                     );
                     refresh(graph, &planes, &conditions, slot, &mut rates, &mut totals);
@@ -78,8 +78,7 @@ fn refresh<R: Float, const D: usize>(
 ) {
     let spin = planes.get(conditions.field, slot)[0];
     let field = Site { neighbourhood, planes, conditions, vector: slot }.local_field()[0];
-    let rate =
-        spin.splat(1.0) / (exp((spin * field * conditions.beta * 2.0).smaller(spin.splat(60.0))) + 1.0);
+    let rate = spin.splat(1.0) / (exp((spin * field * conditions.beta * 2.0).min(spin.splat(60.0))) + 1.0);
     let (old, new) = (rates[slot], [rate, rate * spin]);
     *totals = each(
         #[inline(always)]

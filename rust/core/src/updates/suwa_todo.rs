@@ -3,7 +3,7 @@
 //! The states' weights are laid round a circle. A point drawn in the present state's arc advances
 //! by the largest weight. A rotation keeps a uniform point uniform, so the weights are kept.
 
-use super::BOLDNESS;
+use super::MAX_ACCEPTANCE;
 use super::sweep::{Candidates, Conditions, Rule};
 use crate::lanes::random::Noise;
 use crate::lanes::real::Float;
@@ -26,14 +26,14 @@ impl Rule for SuwaTodo {
         let total = candidates.weigh(spins, around, conditions.beta);
         let (present, one) = (spins.index(spin), total.splat(1.0));
         // The part of the range beyond one holds the move back.
-        let fraction = noise.uniform() * BOLDNESS.recip() as f32;
+        let fraction = noise.uniform() * MAX_ACCEPTANCE.recip() as f32;
         let mut position = one;
         for (state, &weight) in candidates.weights.iter().enumerate() {
-            let share = (present - state as f32 + fraction.only(present.equals(one.splat(state as f32))))
-                .smaller(one);
-            position = position + weight * share.larger(one.splat(0.0));
+            let share =
+                (present - state as f32 + fraction.only(present.equals(one.splat(state as f32)))).min(one);
+            position = position + weight * share.max(one.splat(0.0));
         }
         let next = candidates.index_at(position - total.only(total.less(position)));
-        spins.state(R::choose(fraction.less(one), next, present))
+        spins.state(R::select(fraction.less(one), next, present))
     }
 }

@@ -1,14 +1,14 @@
 //! One loop that applies any single-spin rule, with lanes across chains or across sites.
 
 use crate::Result;
-use crate::blocks::planes::Planes;
-use crate::lanes::random::{Dice, Lanewise, Noise};
+use crate::lanes::planes::Planes;
+use crate::lanes::random::{Lanewise, Noise, Rng};
 use crate::lanes::real::Float;
 use crate::lanes::{LANES, each};
 use crate::lattice::Links;
 use crate::lattice::colouring::{Colouring, Source};
+use crate::meter::Meter;
 use crate::models::{Spins, Surroundings};
-use crate::run::driver::Meter;
 
 /// Energy differences below this, in the system's energy unit, are rounding errors of zero.
 pub const TIE: f32 = 1e-5;
@@ -150,7 +150,7 @@ impl<N: Neighbourhood, R: Float, const D: usize> Surroundings<R, D> for Site<'_,
 pub struct Sweeps<'a, 'm> {
     pub count: usize,
     /// Draws the sites, if they are not to be taken in order.
-    pub shuffle: Option<(&'a mut Dice, Links<'a>)>,
+    pub shuffle: Option<(&'a mut Rng, Links<'a>)>,
     /// Of one attempt.
     pub cost: usize,
     pub meter: &'a mut Meter<'m>,
@@ -173,10 +173,10 @@ impl Sweeps<'_, '_> {
                         #[inline(always)]
                         |k| start + if count == TILE { k * 2 % TILE + k * 2 / TILE } else { k },
                     );
-                    if let Some((dice, links)) = &mut self.shuffle {
+                    if let Some((rng, links)) = &mut self.shuffle {
                         tile[..count].fill_with(
                             #[inline(always)]
-                            || links.slots[dice.below(links.slots.len())] as usize,
+                            || links.slots[rng.below(links.slots.len())] as usize,
                         );
                         if vectors > CHUNK {
                             // Fetched together, their neighbours' lists miss the cache at once and not in turn.
@@ -204,10 +204,10 @@ impl Sweeps<'_, '_> {
         neighbourhood: &impl Neighbourhood,
         mut planes: Planes<D>,
         conditions: Conditions<R>,
-        dice: &mut Dice,
+        rng: &mut Rng,
     ) -> Result<()> {
         let like = conditions.field;
-        let noise = &mut Lanewise(like, dice);
+        let noise = &mut Lanewise(like, rng);
         let mut candidates = Candidates { states, weights: vec![like; states.len()] };
         self.run(
             neighbourhood.vectors(),

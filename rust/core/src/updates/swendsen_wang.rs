@@ -2,11 +2,10 @@
 
 use super::cluster::{Chain, Grower, SITE_COST, Strengths};
 use crate::Result;
-use crate::lanes::random::Dice;
-use crate::lanes::real::Real;
+use crate::lanes::random::Rng;
 use crate::lanes::{each, vectorised};
+use crate::meter::Meter;
 use crate::models::Spins;
-use crate::run::driver::Meter;
 
 /// Bonds that are drawn before they are joined.
 const BATCH: usize = 64;
@@ -30,14 +29,14 @@ impl Forest<'_> {
     fn join(
         &mut self,
         count: usize,
-        dice: &mut Dice,
+        rng: &mut Rng,
         uniform: bool,
         cost: impl Fn(usize) -> f32,
         ends: impl Fn(usize) -> [u32; 2],
     ) {
         for first in (0..count).step_by(BATCH) {
             let size = BATCH.min(count - first);
-            let barriers = if uniform { dice.uniforms(size) } else { dice.exponentials(size) };
+            let barriers = if uniform { rng.uniforms(size) } else { rng.exponentials(size) };
             let mut holds = 0u64;
             for (index, &barrier) in barriers.iter().enumerate().rev() {
                 holds = 2 * holds + u64::from(cost(first + index) > barrier);
@@ -65,21 +64,22 @@ impl<M, C> Grower<'_, M, C> {
         self.workspace.list.resize(capacity + 1, 0);
         for _ in 0..steps {
             vectorised!(_simd => {
-                let (mut chain, mirror) = (self.chain.first_slots(capacity), spins.mirror(self.dice));
+                let (mut chain, mirror) = (self.chain.first_slots(capacity), spins.mirror(self.rng));
                 let (parents, coupling) = (&mut self.workspace.list[..=capacity], coupling);
                 parents.iter_mut().zip(0..).for_each(|(parent, node)| *parent = node);
                 let mut forest = Forest(parents);
-                forest.join(bonds.len(), self.dice, uniform, #[inline(always)] |index| {
+                forest.join(bonds.len(), self.rng, uniform, #[inline(always)] |index| {
                     let (ends, weight) = bonds[index];
                     let [a, b] = each(#[inline(always)] |end| spins.project(mirror, chain.spin(ends[end] as usize)));
                     spins.separation_cost(a, b) * (weight * coupling)
                 }, |index| bonds[index].0.map(|slot| slot + 1));
                 if field != 0.0 {
-                    forest.join(capacity, self.dice, false, |slot| field * chain.spin(slot)[0], |slot| [0, slot as u32 + 1]);
+                    forest.join(capacity, self.rng, false, |slot| field * chain.spin(slot)[0], |slot| [0, slot as u32 + 1]);
                 }
-                // Each node's parent gives way to its cluster's fate. The ghost's, zero, is to stay.
+                // Roots draw a move for their cluster, and children copy it from their parent, which
+                // came earlier. Move 0 leaves a spin as it is, and the ghost's cluster always gets it.
                 for first in (0..capacity).step_by(BATCH) {
-                    for (slot, draw) in (first..capacity).zip(self.dice.uniforms(BATCH.min(capacity - first))) {
+                    for (slot, draw) in (first..capacity).zip(self.rng.uniforms(BATCH.min(capacity - first))) {
                         let parent = parents[slot + 1] as usize;
                         parents[slot + 1] = (((draw + (1.0 - f32::EPSILON / 2.0)).to_bits() & 0x7f_ffff) * spins.cluster_moves() as u32) >> 23;
                         let fate = parents[parent];
@@ -87,7 +87,7 @@ impl<M, C> Grower<'_, M, C> {
                         let spin = chain.spin(slot);
                         let image = spins.reflect(spins.cluster_move(mirror, fate as i32 as f32), spin);
                         // A blend, because a choice would be compiled to a branch on a coin flip.
-                        let moves = (fate as i32 as f32).smaller(1.0);
+                        let moves = fate.min(1) as i32 as f32;
                         chain.set_spin(slot, each(#[inline(always)] |c| image[c] * moves + spin[c] * (1.0 - moves)));
                     }
                 }

@@ -7,8 +7,8 @@ use crate::Result;
 use crate::lanes::random::Noise;
 use crate::lanes::{each, vectorised};
 use crate::lattice::Quads;
+use crate::meter::Meter;
 use crate::models::Spins;
-use crate::run::driver::Meter;
 
 const TURN: usize = 64;
 
@@ -67,7 +67,7 @@ impl<M, C> Grower<'_, M, C> {
     {
         let (spins, Strengths { coupling, uniform, field }) = (self.spins, self.strengths);
         let (seed, mirror) =
-            (self.graph.slots[self.dice.below(self.graph.slots.len())], spins.mirror(self.dice));
+            (self.graph.slots[self.rng.below(self.graph.slots.len())], spins.mirror(self.rng));
         let (queue, free) = (&mut self.workspace.list[..], &mut self.workspace.free[..]);
         let mut chain = self.chain.first_slots(free.len());
         let Quads { slots: quads, weights, next } = self.graph.quads();
@@ -126,7 +126,7 @@ impl<M, C> Grower<'_, M, C> {
                     costs *= f32x4::load_array_ref(simd, weights);
                 }
                 if barriers.is_empty() {
-                    barriers = self.dice.borrow_all(uniform, 4).as_chunks().0;
+                    barriers = self.rng.borrow_all(uniform, 4).as_chunks().0;
                 }
                 let barrier = f32x4::load_array_ref(simd, &barriers[barriers.len() - 1]);
                 barriers = &barriers[..barriers.len() - 1];
@@ -154,8 +154,8 @@ impl<M, C> Grower<'_, M, C> {
             chain.set_spin(slot, spins.reflect(mirror, spin));
         }
         let unused = 4 * barriers.len();
-        self.dice.give_back(uniform, unused);
-        if hold > 0.0 && hold > self.dice.exponential().into() {
+        self.rng.give_back(uniform, unused);
+        if hold > 0.0 && hold > self.rng.exponential().into() {
             for &slot in &queue[..tail] {
                 chain.set_spin(slot as usize, spins.reflect(mirror, chain.spin(slot as usize)));
             }

@@ -1,7 +1,6 @@
-//! A block holds a few chains in whichever layout moves them fastest.
+//! A bundle holds a few chains in whichever layout moves them fastest.
 
 mod packed;
-pub(crate) mod planes;
 mod striped;
 mod unpacked;
 
@@ -9,35 +8,23 @@ use std::sync::Arc;
 
 use crate::lanes::bits::BIT_LANES;
 use crate::lanes::{LANES, Seed};
+use crate::meter::Meter;
 use crate::models::with_spins;
-use crate::run::driver::Meter;
+use crate::observables::Sums;
 use crate::updates::bitwise::MOST_NEIGHBOURS;
 use crate::{Model, Result, System, Update};
 
-/// Chains that move together. Every sum has one entry for each lane, used or not.
-pub(crate) trait Block: Send {
+/// Chains that move together.
+pub(crate) trait Bundle: Sums + Send {
     fn set_temperatures(&mut self, temperatures: &[f64]);
     /// Takes one stored configuration for each chain. `None` stands for a random one.
     fn load(&mut self, configurations: &[Option<&[u8]>]);
     /// Writes each chain whose row is not empty, under a random global symmetry if asked.
     fn store(&mut self, rows: &mut [&mut [u8]], randomise: bool);
     fn advance(&mut self, update: Update, steps: usize, meter: &mut Meter) -> Result<()>;
-
-    /// `Σ weight pair(a, b)`, or for a `current`, `Σ weight sin(φ_b - φ_a)`.
-    fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64>;
-    /// [`Block::pair_sums`] over all bonds of the block's system, with their weights.
-    fn bond_sums(&mut self, system: &System) -> Vec<f64> {
-        self.pair_sums(system.lattice().edges(), system.weights.as_deref(), false)
-    }
-    /// The sum of the spins at these different sites, component by component.
-    fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>>;
-    /// The number of vortices and antivortices on these plaquettes.
-    fn vortices(&mut self, _plaquettes: &[[u32; 4]]) -> Vec<f64> {
-        unreachable!("a probe with plaquettes is refused for spins that are not planar")
-    }
 }
 
-/// How a block stores its chains. It depends on the work alone, never on the machine.
+/// How a bundle stores its chains. It depends on the work alone, never on the machine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
     /// 256 Ising chains, one bit each.
@@ -89,7 +76,7 @@ impl Layout {
         }
     }
 
-    /// The most chains in one block.
+    /// The most chains in one bundle.
     pub fn width(self) -> usize {
         match self {
             Self::Packed => BIT_LANES,
@@ -98,7 +85,7 @@ impl Layout {
         }
     }
 
-    /// Nanoseconds, roughly, for one Metropolis sweep of a block.
+    /// Nanoseconds, roughly, for one Metropolis sweep of a bundle.
     pub(crate) fn sweep_cost(self, system: &System) -> usize {
         match self {
             Self::Packed => system.sites() * packed::ATTEMPT_COST,
@@ -109,7 +96,7 @@ impl Layout {
         }
     }
 
-    pub(crate) fn block(self, system: &Arc<System>, chains: usize, seed: Seed) -> Box<dyn Block> {
+    pub(crate) fn bundle(self, system: &Arc<System>, chains: usize, seed: Seed) -> Box<dyn Bundle> {
         match self {
             Self::Packed => Box::new(packed::Packed::new(system, seed)),
             Self::Striped => Box::new(striped::Striped::new(system, seed)),

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use fearless_simd::{Simd, SimdBase, SimdInt, u64x4};
 
-use super::Block;
+use super::Bundle;
 use crate::lanes::bits::{BIT_LANES, Bits, Word, filled};
 use crate::lanes::coins::Streams;
-use crate::lanes::random::{Dice, Stream};
+use crate::lanes::random::{Rng, Stream};
 use crate::lanes::{Seed, vectorised};
 use crate::lattice::stripes::Rank;
+use crate::meter::Meter;
 use crate::models::{Ising, Spins};
-use crate::run::driver::Meter;
+use crate::observables::Sums;
 use crate::updates::bitwise::{FlipTables, Unlike};
 use crate::updates::cluster::{Chain, Grower, Strengths, Workspace};
 use crate::updates::sweep::Sweeps;
@@ -26,7 +27,7 @@ pub struct Striped {
     flip_tables: FlipTables,
     strengths: Strengths,
     streams: Streams,
-    dice: Dice,
+    rng: Rng,
     workspace: Workspace,
 }
 
@@ -67,7 +68,7 @@ impl Striped {
             flip_tables: FlipTables::default(),
             strengths: Strengths::default(),
             streams: [0, 2].map(|index| Stream::new(seed.child(index))),
-            dice: Dice::new(seed.child(1)),
+            rng: Rng::new(seed.child(1)),
             workspace: Workspace::default(),
         }
     }
@@ -91,7 +92,7 @@ fn favoured<S: Simd>(simd: S, words: &[u64], rank: &Rank) -> Bits<S> {
     others ^ rank.opposed.load(simd)
 }
 
-impl Block for Striped {
+impl Bundle for Striped {
     fn set_temperatures(&mut self, temperatures: &[f64]) {
         self.flip_tables = FlipTables::new(vec![(Word([u64::MAX; WORDS]), temperatures[0])]);
         self.strengths = Strengths::new::<Ising, 1>(&self.system, temperatures[0]);
@@ -99,7 +100,7 @@ impl Block for Striped {
 
     fn load(&mut self, configurations: &[Option<&[u8]>]) {
         let Some(spins) = configurations[0] else {
-            return self.words.fill_with(|| self.dice.word());
+            return self.words.fill_with(|| self.rng.word());
         };
         self.words.fill(0);
         for (&slot, &spin) in self.system.stripes().graph.slots.iter().zip(spins) {
@@ -113,20 +114,20 @@ impl Block for Striped {
         row.iter_mut().zip(0..).for_each(|(spin, site)| *spin = 1 - 2 * i8::from(is_down(site)));
         drop(is_down);
         if randomise {
-            Ising.randomise(row, &mut self.dice);
+            Ising.randomise(row, &mut self.rng);
         }
     }
 
     fn advance(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
         let (stripes, words) = (self.system.stripes(), &mut self.words[..]);
         if update.is_cluster() {
-            let (chain, dice, workspace) = (Slots(&mut words[WORDS..]), &mut self.dice, &mut self.workspace);
+            let (chain, rng, workspace) = (Slots(&mut words[WORDS..]), &mut self.rng, &mut self.workspace);
             let grower = Grower {
                 spins: Ising,
                 chain,
                 graph: &stripes.graph,
                 strengths: self.strengths,
-                dice,
+                rng,
                 workspace,
             };
             return grower.advance(update, count, meter).map(drop);
@@ -145,7 +146,9 @@ impl Block for Striped {
             })
         })
     }
+}
 
+impl Sums for Striped {
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, _current: bool) -> Vec<f64> {
         let is_down = self.sites();
         let opposed = |pair: usize| weights.is_some_and(|weights| weights[pair] < 0.0);

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::planes::Planes;
-use super::{Block, Layout};
-use crate::lanes::random::{Dice, Lanewise};
+use super::{Bundle, Layout};
+use crate::lanes::planes::Planes;
+use crate::lanes::random::{Lanewise, Rng};
 use crate::lanes::real::{Float, singles};
 use crate::lanes::{Aligned, LANES, Seed, each, vectorised};
 use crate::lattice::Graph;
+use crate::meter::Meter;
 use crate::models::{Spins, Value};
+use crate::observables::Sums;
 use crate::observables::sums;
-use crate::run::driver::Meter;
 use crate::updates::cluster::{Grower, Strengths, Workspace};
 use crate::updates::flood::{Forecast, reflect_clusters};
 use crate::updates::heat_bath::HeatBath;
@@ -36,13 +37,13 @@ pub struct Unpacked<M, const D: usize> {
     /// The sign that skewed detailed balance gives each chain.
     signs: [f32; LANES],
     strengths: [Strengths; LANES],
-    dice: Dice,
-    site_dice: Dice,
+    rng: Rng,
+    site_rng: Rng,
     workspace: Workspace,
     forecast: Forecast,
 }
 
-/// Evaluates `$body` with `$like` a vector across the chains of a block, or a number for one chain.
+/// Evaluates `$body` with `$like` a vector across the chains of a bundle, or a number for one chain.
 macro_rules! across_chains {
     ($layout:expr, $like:ident => $body:expr) => {
         if $layout == Layout::Lanes {
@@ -76,7 +77,7 @@ impl Conditions<[f32; LANES]> {
 
 impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     pub fn new(spins: M, system: &Arc<System>, layout: Layout, chains: usize, seed: Seed) -> Self {
-        let mut dice = Dice::new(seed.child(1));
+        let mut rng = Rng::new(seed.child(1));
         let in_unit = |energy: f64| [(energy / system.energy_unit()) as f32; LANES];
         let ones = [1.0; LANES];
         let length = (graph(system, layout).neighbours.len() * layout.width()).next_multiple_of(LANES);
@@ -97,10 +98,10 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
                 beta: ones,
                 width: ones,
             },
-            signs: each(|_| [1.0, -1.0][dice.below(2)]),
+            signs: each(|_| [1.0, -1.0][rng.below(2)]),
             strengths: [Strengths::default(); LANES],
-            dice,
-            site_dice: Dice::new(seed.child(2)),
+            rng,
+            site_rng: Rng::new(seed.child(2)),
             workspace: Workspace::default(),
             forecast: Forecast::default(),
         }
@@ -109,18 +110,18 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     fn sweep(&mut self, rule: impl Rule, count: usize, shuffled: bool, meter: &mut Meter) -> Result<()> {
         let (model, graph) = ((self.spins, &self.states[..]), graph(&self.system, self.layout));
         let planes = Planes::new(self.values.view_mut());
-        let shuffle = shuffled.then_some((&mut self.site_dice, graph.links()));
+        let shuffle = shuffled.then_some((&mut self.site_rng, graph.links()));
         let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
-        let (conditions, dice) = (&self.conditions, &mut self.dice);
+        let (conditions, rng) = (&self.conditions, &mut self.rng);
         if self.layout == Layout::Lanes {
-            vectorised!(simd => sweeps.apply(rule, model, &graph.links(), planes, conditions.read(singles(simd)), dice))
+            vectorised!(simd => sweeps.apply(rule, model, &graph.links(), planes, conditions.read(singles(simd)), rng))
         } else if shuffled {
             sweeps.cost /= 2;
-            sweeps.apply(Metropolis::new(false), model, &graph.links(), planes, conditions.read(0.0), dice)
+            sweeps.apply(Metropolis::new(false), model, &graph.links(), planes, conditions.read(0.0), rng)
         } else {
             sweeps.cost *= 2;
             let colouring = self.system.colouring();
-            vectorised!(simd => sweeps.apply(rule, model, colouring, planes, conditions.read(singles(simd)), dice))
+            vectorised!(simd => sweeps.apply(rule, model, colouring, planes, conditions.read(singles(simd)), rng))
         }
     }
 
@@ -128,9 +129,9 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         let (links, planes) =
             (graph(&self.system, self.layout).links(), Planes::<D>::new(self.values.view_mut()));
         let mut sweeps =
-            Sweeps { count, shuffle: Some((&mut self.site_dice, links)), cost: 3 * ATTEMPT_COST, meter };
+            Sweeps { count, shuffle: Some((&mut self.site_rng, links)), cost: 3 * ATTEMPT_COST, meter };
         across_chains!(self.layout, like => {
-            let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise(like, &mut self.dice));
+            let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise(like, &mut self.rng));
             let result = skewed::run(&mut sweeps, (skew, &mut sign), &links, planes, self.conditions.read(like), noise);
             sign.write(&mut self.signs);
             result
@@ -142,8 +143,8 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         let (mut size, graph) = (0, graph(&self.system, self.layout));
         for (lane, &strengths) in self.strengths[..self.chains].iter().enumerate() {
             let chain = Planes::<D>::new(self.values.view_mut()).lane::<WIDTH>(lane);
-            let (dice, workspace) = (&mut self.dice, &mut self.workspace);
-            size += Grower { spins: self.spins, chain, graph, strengths, dice, workspace }
+            let (rng, workspace) = (&mut self.rng, &mut self.workspace);
+            size += Grower { spins: self.spins, chain, graph, strengths, rng, workspace }
                 .advance(update, steps, meter)?;
         }
         Ok(size)
@@ -152,7 +153,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     /// One Wolff step of chains side by side.
     fn wolff(&mut self, meter: &mut Meter) -> Result<()> {
         let (size, passes) = if self.forecast.favours_flood(self.system.sites()) {
-            let (planes, seeds) = (Planes::new(self.values.view_mut()), (self.chains, &mut self.dice));
+            let (planes, seeds) = (Planes::new(self.values.view_mut()), (self.chains, &mut self.rng));
             let (size, passes) = vectorised!(simd => {
                 reflect_clusters((self.spins, &self.system), planes, self.conditions.read(singles(simd)), seeds, meter)
             })?;
@@ -164,7 +165,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         Ok(())
     }
 
-    /// Every spin as it is stored, still in the block's layout.
+    /// Every spin as it is stored, still in the bundle's layout.
     fn encoded(&mut self) -> Aligned {
         let mut encoded = self.values.clone();
         let mut planes = Planes::<D>::new(encoded.view_mut());
@@ -175,7 +176,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     }
 }
 
-impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
+impl<M: Spins<D>, const D: usize> Bundle for Unpacked<M, D> {
     fn set_temperatures(&mut self, temperatures: &[f64]) {
         let stiffness = self.system.stiffness() / self.system.energy_unit();
         for lane in 0..LANES {
@@ -197,7 +198,7 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
         let vectors = planes.0[0].len() / LANES - 1;
         if configurations.iter().any(Option::is_none) {
             vectorised!(simd => for vector in 0..vectors {
-                planes.set(vector, spins.encode(spins.random(&mut Lanewise(singles(simd), &mut self.dice))));
+                planes.set(vector, spins.encode(spins.random(&mut Lanewise(singles(simd), &mut self.rng))));
             });
         }
         for (lane, configuration) in configurations.iter().enumerate() {
@@ -226,7 +227,7 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
                 }
             }
             if randomise {
-                self.spins.randomise(values, &mut self.dice);
+                self.spins.randomise(values, &mut self.rng);
             }
         }
     }
@@ -250,7 +251,9 @@ impl<M: Spins<D>, const D: usize> Block for Unpacked<M, D> {
             _ => update.check(&self.system),
         }
     }
+}
 
+impl<M: Spins<D>, const D: usize> Sums for Unpacked<M, D> {
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64> {
         let (planes, slots) = (Planes::new(self.values.view_mut()), &graph(&self.system, self.layout).slots);
         across_chains!(self.layout, like => sums::over_pairs(self.spins, (&planes, slots, like), pairs, weights, current))

@@ -2,7 +2,6 @@
 
 use crate::lanes::each;
 use crate::lanes::real::Float;
-use crate::updates::cluster::Chain;
 
 pub struct Planes<'a, const D: usize>(pub [&'a mut [f32]; D]);
 
@@ -32,32 +31,5 @@ impl<'a, const D: usize> Planes<'a, D> {
         for (plane, component) in self.0.iter_mut().zip(spin) {
             component.write(&mut plane[vector * R::LANES..(vector + 1) * R::LANES]);
         }
-    }
-
-    /// One of `WIDTH` chains.
-    #[inline(always)]
-    pub fn lane<const WIDTH: usize>(self, lane: usize) -> Lane<'a, D, WIDTH> {
-        Lane(Planes(self.0.map(|plane| &mut plane[lane..])))
-    }
-}
-
-pub struct Lane<'a, const D: usize, const WIDTH: usize>(Planes<'a, D>);
-
-impl<const D: usize, const WIDTH: usize> Chain<D> for Lane<'_, D, WIDTH> {
-    const STRIDED: bool = WIDTH > 1;
-
-    #[inline(always)]
-    fn first_slots(&mut self, count: usize) -> impl Chain<D> {
-        Lane::<D, WIDTH>(Planes(self.0.0.each_mut().map(|plane| &mut plane[..count * WIDTH])))
-    }
-
-    #[inline(always)]
-    fn spin(&self, slot: usize) -> [f32; D] {
-        self.0.get(0.0, slot * WIDTH)
-    }
-
-    #[inline(always)]
-    fn set_spin(&mut self, slot: usize, spin: [f32; D]) {
-        self.0.set(slot * WIDTH, spin);
     }
 }

@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 use crate::Result;
 use crate::error::require;
 use crate::lattice::colouring::Colouring;
+use crate::lattice::flood::FloodOrder;
 use crate::lattice::stripes::Stripes;
 use crate::lattice::{Graph, Lattice};
 use crate::models::Model;
-use crate::updates::flood::Floodways;
 
 /// A model on a lattice, with its couplings and field.
 pub struct System {
@@ -26,7 +26,7 @@ pub struct System {
     graph: OnceLock<Graph>,
     colouring: OnceLock<Colouring>,
     stripes: OnceLock<Stripes>,
-    floodways: OnceLock<Floodways>,
+    flood_order: OnceLock<FloodOrder>,
 }
 
 impl System {
@@ -59,7 +59,7 @@ impl System {
             graph: OnceLock::new(),
             colouring: OnceLock::new(),
             stripes: OnceLock::new(),
-            floodways: OnceLock::new(),
+            flood_order: OnceLock::new(),
         }))
     }
 
@@ -134,8 +134,8 @@ impl System {
         self.stripes.get_or_init(|| Stripes::new(&self.lattice, self.single_weights().as_deref()))
     }
 
-    pub(crate) fn floodways(&self) -> &Floodways {
-        self.floodways.get_or_init(|| Floodways::new(&self.lattice))
+    pub(crate) fn flood_order(&self) -> &FloodOrder {
+        self.flood_order.get_or_init(|| FloodOrder::new(&self.lattice))
     }
 
     /// Signs, one for each site, that satisfy every bond and the field. `None` means frustration.

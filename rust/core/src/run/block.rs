@@ -1,11 +1,11 @@
-//! A job is a pure piece of a run: the same settings give the same output, wherever it runs.
+//! A block is a pure piece of a run: the same settings give the same output, wherever it runs.
 
 use std::sync::Arc;
 
-use super::driver::Watch;
 use super::ensemble::Ensemble;
 use super::tempering::{Ladders, Swaps};
 use crate::error::require;
+use crate::meter::Watch;
 use crate::{Probe, Result, Schedule, Seed, System};
 
 /// So many rounds of a schedule.
@@ -19,14 +19,14 @@ pub struct Stage {
 
 /// Some chains, and how they are burnt in and then moved between records.
 #[derive(Debug, Clone)]
-pub struct Job<'a> {
+pub struct Block<'a> {
     /// One for each chain; with tempering, rung by rung.
     pub temperatures: Vec<f64>,
     /// The rungs of a tempering ladder. One means no tempering.
     pub rungs: usize,
     /// As for [`Ensemble::new`].
     pub starts: Vec<Option<&'a [u8]>>,
-    /// Names the job's random streams.
+    /// Names the block's random streams.
     pub seed: Seed,
     /// Done once, first.
     pub burn_in: Stage,
@@ -36,7 +36,7 @@ pub struct Job<'a> {
     pub records: usize,
 }
 
-/// Where a job's records go. Whatever is empty is not recorded.
+/// Where a block's records go. Whatever is empty is not recorded.
 #[derive(Default)]
 pub struct Output<'a> {
     /// For each chain, room for its first few records, or for all.
@@ -47,11 +47,11 @@ pub struct Output<'a> {
     pub probe: Option<&'a Probe>,
     /// `[bin][column][chain]`: measurements are added to equal, consecutive bins.
     pub sums: &'a mut [f64],
-    /// The configurations at the end, from which a later job can go on.
+    /// The configurations at the end, from which a later block can go on.
     pub state: &'a mut [u8],
 }
 
-impl Job<'_> {
+impl Block<'_> {
     /// The chains at their start.
     pub(crate) fn start(&self, system: &Arc<System>, watch: &Watch) -> Result<Ladders> {
         let stages = [&self.burn_in, &self.spacing];
@@ -62,7 +62,7 @@ impl Job<'_> {
         Ladders::new(ensemble, &self.temperatures, self.rungs, self.seed.child(1))
     }
 
-    /// Does the job.
+    /// Does the block.
     pub fn run(&self, system: &Arc<System>, mut output: Output, watch: &Watch) -> Result<Swaps> {
         let (mut chains, bytes) = (self.start(system, watch)?, system.configuration_bytes());
         let bin = output.probe.map_or(1, |probe| probe.columns() * self.temperatures.len());

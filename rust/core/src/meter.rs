@@ -11,10 +11,10 @@ use rayon::prelude::*;
 use crate::{Error, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
-/// Progress is counted in these parts of one job.
+/// Progress is counted in these parts of one block.
 const PARTS: f64 = (1u64 << 32) as f64;
 
-/// Is told now and then how many jobs are done, on the caller's thread. `false` cancels the run.
+/// Is told now and then how many blocks are done, on the caller's thread. `false` cancels the run.
 pub type Poll<'a> = &'a (dyn Fn(f64) -> bool + Sync);
 
 /// The link between running work and its caller. The default runs on one thread, to the end.
@@ -62,7 +62,7 @@ impl Watch<'_> {
         }
     }
 
-    /// Adds a fraction of one job to the progress.
+    /// Adds a fraction of one block to the progress.
     pub(crate) fn report(&self, fraction: f64) {
         self.progress.fetch_add((fraction * PARTS) as u64, Relaxed);
     }

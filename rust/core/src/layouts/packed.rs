@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use fearless_simd::SimdBase;
 
-use super::Block;
+use super::Bundle;
 use crate::lanes::bits::{BIT_LANES, Bits, Word, count_lanes, filled};
 use crate::lanes::coins::Streams;
-use crate::lanes::random::{Dice, Generator, Stream};
+use crate::lanes::random::{Generator, Rng, Stream};
 use crate::lanes::{Seed, vectorised};
+use crate::meter::Meter;
 use crate::models::{Ising, Spins};
-use crate::run::driver::Meter;
+use crate::observables::Sums;
 use crate::updates::bitwise::{BondTable, FlipTables};
 use crate::updates::cluster::{Chain, Grower, Strengths, Workspace};
 use crate::updates::flood::Forecast;
@@ -29,7 +30,7 @@ pub struct Packed {
     flip_tables: FlipTables,
     bond_table: Option<BondTable>,
     streams: Streams,
-    dice: Dice,
+    rng: Rng,
     workspace: Workspace,
     forecast: Forecast,
 }
@@ -66,7 +67,7 @@ impl Packed {
             flip_tables: FlipTables::default(),
             bond_table: None,
             streams: [0, 2].map(|index| Stream::new(seed.child(index))),
-            dice: Dice::new(seed.child(1)),
+            rng: Rng::new(seed.child(1)),
             workspace: Workspace::default(),
             forecast: Forecast::default(),
         }
@@ -75,7 +76,7 @@ impl Packed {
     fn sweep(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
         let table = self.flip_tables.get(update, &self.system);
         let links = self.system.graph().links();
-        let shuffle = (update == Update::RandomMetropolis).then_some((&mut self.dice, links));
+        let shuffle = (update == Update::RandomMetropolis).then_some((&mut self.rng, links));
         let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
         vectorised!(simd => table.sweep(simd, links, &mut self.spins, &mut sweeps, &mut self.streams))
     }
@@ -87,15 +88,15 @@ impl Packed {
             let table =
                 self.bond_table.get_or_insert_with(|| BondTable::new(system, &self.flip_tables.temperatures));
             let (size, passes) = vectorised!(simd => {
-                table.flip_clusters(simd, system, &mut self.spins, (chains, &mut self.dice), &mut self.streams, meter)
+                table.flip_clusters(simd, system, &mut self.spins, (chains, &mut self.rng), &mut self.streams, meter)
             })?;
             self.forecast.learn(system.sites(), chains, size, Some(passes));
             return Ok(1);
         }
         let (mut size, steps) = (0, self.forecast.queued_steps(chains).min(most));
         for (lane, &strengths) in self.strengths.iter().enumerate() {
-            let (chain, dice, workspace) = (Lane(&mut self.spins, lane), &mut self.dice, &mut self.workspace);
-            size += Grower { spins: Ising, chain, graph: system.graph(), strengths, dice, workspace }
+            let (chain, rng, workspace) = (Lane(&mut self.spins, lane), &mut self.rng, &mut self.workspace);
+            size += Grower { spins: Ising, chain, graph: system.graph(), strengths, rng, workspace }
                 .advance(update, steps, meter)?;
         }
         if update == Update::Wolff {
@@ -110,7 +111,7 @@ fn signed_sums(minus: [u32; BIT_LANES], terms: usize) -> Vec<f64> {
     minus.iter().map(|&minus| terms as f64 - 2.0 * f64::from(minus as i32)).collect()
 }
 
-impl Block for Packed {
+impl Bundle for Packed {
     fn set_temperatures(&mut self, temperatures: &[f64]) {
         let (mut groups, mut strengths) = (Vec::<(Word, f64)>::new(), vec![]);
         self.strengths.clear();
@@ -167,7 +168,7 @@ impl Block for Packed {
             }
             if randomise {
                 for row in rows {
-                    Ising.randomise(bytemuck::cast_slice_mut(row), &mut self.dice);
+                    Ising.randomise(bytemuck::cast_slice_mut(row), &mut self.rng);
                 }
             }
         });
@@ -183,7 +184,9 @@ impl Block for Packed {
         }
         Ok(())
     }
+}
 
+impl Sums for Packed {
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, _current: bool) -> Vec<f64> {
         let unlike = vectorised!(simd => count_lanes(simd, pairs.len(), #[inline(always)] |pair| {
             let [a, b] = pairs[pair];

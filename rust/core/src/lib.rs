@@ -12,7 +12,8 @@
 //! let mut chains = Ensemble::new(&system, &[3.0; 256], &[None], &[Update::Metropolis], Seed(1), &watch)?;
 //! chains.advance(&[(Update::Metropolis, 1)], 200, &watch)?;
 //!
-//! let energies = &chains.measure(&Probe::basic(&system), &watch)?[0];
+//! let probe = Probe::basic(&system);
+//! let energies = &chains.measure(&probe, &watch)?[probe.column("energy")?];
 //! let mean = energies.iter().sum::<f64>() / 256.0;
 //! assert!((mean + 0.8177).abs() < 0.04); // Kaufman's exact value, within five standard errors
 //! # Ok::<(), phaserust::Error>(())
@@ -33,13 +34,15 @@ mod updates;
 
 pub use error::{Error, Result};
 pub use lanes::{Seed, backend};
-pub use lattice::Lattice;
+pub use lattice::{Lattice, Term};
 pub use layouts::Layout;
 pub use meter::{Meter, Poll, Watch};
-pub use models::{Model, System};
+pub use models::{Model, States, Symmetries, System};
 pub use observables::{Probe, Twist, vorticity, winding_wall};
 pub use run::block::{Block, Output, Stage};
+pub use run::convergence::Disagreement;
 pub use run::ensemble::Ensemble;
-pub use run::pilot::{Pilot, Tuning};
+pub use run::multicanonical::Bias;
+pub use run::pilot::{Pilot, PilotReport};
 pub use run::tempering::Swaps;
 pub use updates::{Schedule, Update};

@@ -10,7 +10,7 @@ use crate::error::require;
 use crate::lanes::math::cos_sin;
 use crate::lanes::vectorised;
 use crate::lattice::Table;
-use crate::{Model, Result, System};
+use crate::{Result, System};
 
 /// An energy and its gradient, for a whole batch at a time.
 pub trait Potential: Send + Sync {
@@ -133,7 +133,7 @@ impl Rotors {
     /// The energy of an XY system.
     pub fn new(system: &Arc<System>) -> Result<Self> {
         require!(
-            system.model() == Model::Xy,
+            system.model().abilities().planar && system.model().states() == 0,
             "energy must be the XY model: no other lattice model has angles as coordinates"
         );
         let edges = system.lattice().edges().iter().enumerate();

@@ -1,9 +1,9 @@
 //! Lanes across the sites of one chain.
 //!
-//! Sites of one colour share no bond, so sixteen of them can move at once. Storing each colour
+//! Sites of one colour share no term, so sixteen of them can move at once. Storing each colour
 //! contiguously also puts most of their neighbours side by side, on any regular lattice.
 
-use super::{Graph, Lattice, Table};
+use super::{Graph, Interactions, Table};
 use crate::lanes::LANES;
 
 /// Where the n-th neighbours of sixteen consecutive slots are.
@@ -27,63 +27,84 @@ pub struct Colouring {
     pub sources: Table<Source>,
     /// The weights that go with each entry of `sources`, unless all are one.
     pub weights: Option<Vec<[f32; LANES]>>,
+    /// As `sources`, for the other factors of the products. The slots of a group are of one kind.
+    pub factors: Table<Source>,
     /// A missing neighbour is the vacant slot that follows all others.
     pub scattered: Vec<[u32; LANES]>,
 }
 
 impl Colouring {
-    pub fn new(lattice: &Lattice, weights: Option<&[f32]>) -> Self {
-        let graph = coloured_graph(lattice, weights, LANES, false);
-        let capacity = graph.neighbours.len();
-        let (mut sources, mut scattered) = (vec![], vec![]);
-        let mut group_weights = vec![];
-        for group in 0..capacity / LANES {
-            let spans: [_; LANES] =
-                std::array::from_fn(|lane| graph.neighbours.rows().span(group * LANES + lane));
-            for rank in 0..spans.iter().map(ExactSizeIterator::len).max().unwrap_or(0) {
-                let entries = spans.each_ref().map(|span| span.clone().nth(rank));
-                let others =
-                    entries.map(|entry| entry.map_or(capacity as u32, |at| graph.neighbours.entries[at]));
-                if let Some(weights) = &graph.weights {
-                    group_weights.push(entries.map(|entry| entry.map_or(0.0, |at| weights[at])));
-                }
-                let source = if others.windows(2).all(|pair| pair[1] == pair[0] + 1) {
-                    Source::Run(others[0])
-                } else {
-                    scattered.push(others);
-                    Source::Scattered(scattered.len() as u32 - 1)
-                };
-                sources.push((group as u32, source));
-            }
-        }
-        let sources = Table::new(capacity / LANES, sources.into_iter());
-        Self { sources, weights: weights.map(|_| group_weights), scattered, graph }
+    /// `natural` is the graph of the same interactions, with the sites in their own order.
+    pub fn new(interactions: Interactions, natural: &Graph) -> Self {
+        let products = natural.products.as_ref();
+        let conflicts: Vec<_> =
+            std::iter::once(&natural.neighbours).chain(products.map(|p| &p.others)).collect();
+        let (slots, capacity) = slots_by_colour(&conflicts, products.map(|p| &p.kind_of[..]), LANES);
+        let graph = Graph::new(interactions, slots, capacity);
+        let (mut scattered, mut weights) = (vec![], vec![]);
+        let sources = find_sources(&graph.neighbours, &mut scattered, |entries| {
+            weights.extend(graph.weights.as_ref().map(|all| entries.map(|at| at.map_or(0.0, |at| all[at]))));
+        });
+        let factors = match &graph.products {
+            Some(products) => find_sources(&products.others, &mut scattered, |_| {}),
+            None => Table::new(0, std::iter::empty()),
+        };
+        Self { sources, weights: graph.weights.is_some().then_some(weights), factors, scattered, graph }
     }
 }
 
-/// Stores the sites colour by colour, each padded to whole vectors of `width`, and if asked also
-/// `by_degree`. Colouring is greedy, so an odd periodic lattice gets the extra colours that it needs.
-pub fn coloured_graph(lattice: &Lattice, weights: Option<&[f32]>, width: usize, by_degree: bool) -> Graph {
-    let earlier = Table::new(lattice.sites, lattice.edges.iter().map(|&[a, b]| (a.max(b), a.min(b))));
-    let mut classes: Vec<[u32; 2]> = Vec::with_capacity(lattice.sites);
-    let mut taken_by = vec![];
-    for (site, degree) in lattice.degrees().into_iter().enumerate() {
-        for &other in earlier.rows().row(site) {
-            taken_by[classes[other as usize][0] as usize] = site;
+/// Regroups a table of slots by sixteen. `visit` gets the entries of the table behind each source.
+fn find_sources(
+    table: &Table<u32>,
+    scattered: &mut Vec<[u32; LANES]>,
+    mut visit: impl FnMut([Option<usize>; LANES]),
+) -> Table<Source> {
+    let (capacity, mut sources) = (table.len(), vec![]);
+    for group in 0..capacity / LANES {
+        let spans: [_; LANES] = std::array::from_fn(|lane| table.rows().span(group * LANES + lane));
+        for rank in 0..spans.iter().map(ExactSizeIterator::len).max().unwrap_or(0) {
+            let entries = spans.each_ref().map(|span| span.clone().nth(rank));
+            visit(entries);
+            let others = entries.map(|entry| entry.map_or(capacity as u32, |at| table.entries[at]));
+            let source = if others.windows(2).all(|pair| pair[1] == pair[0] + 1) {
+                Source::Run(others[0])
+            } else {
+                scattered.push(others);
+                Source::Scattered(scattered.len() as u32 - 1)
+            };
+            sources.push((group as u32, source));
+        }
+    }
+    Table::new(capacity / LANES, sources.into_iter())
+}
+
+/// The slot of each site, and the number of slots, with the sites sorted by colour and then by kind.
+///
+/// Each class is padded to whole vectors of `width`. A site differs in colour from all that its rows
+/// of `conflicts` name. Colouring is greedy, so an odd periodic lattice gets the extra colours it needs.
+pub fn slots_by_colour(conflicts: &[&Table<u32>], kinds: Option<&[u32]>, width: usize) -> (Vec<u32>, usize) {
+    let sites = conflicts[0].len();
+    let (mut colours, mut taken_by) = (Vec::with_capacity(sites), vec![]);
+    for site in 0..sites {
+        for &other in conflicts.iter().flat_map(|table| table.rows().row(site)) {
+            if let Some(&colour) = colours.get(other as usize) {
+                taken_by[colour as usize] = site;
+            }
         }
         let colour = taken_by.iter().position(|&taker| taker != site).unwrap_or_else(|| {
             taken_by.push(site);
             taken_by.len() - 1
         });
-        classes.push([colour as u32, if by_degree { degree } else { 0 }]);
+        colours.push(colour as u32);
     }
-    let degrees = classes.iter().map(|class| class[1] + 1).max().unwrap_or(1);
-    let members = classes.iter().zip(0..).map(|(&[colour, degree], site)| (colour * degrees + degree, site));
-    let members: Table<u32> = Table::new(taken_by.len() * degrees as usize, members);
-    let (mut slots, mut capacity) = (vec![0; lattice.sites], 0);
+    let kind = |site: u32| kinds.map_or(0, |kinds| kinds[site as usize]);
+    let kind_count = (0..sites as u32).map(kind).max().unwrap_or(0) + 1;
+    let members = colours.iter().zip(0..).map(|(&colour, site)| (colour * kind_count + kind(site), site));
+    let members: Table<u32> = Table::new(taken_by.len() * kind_count as usize, members);
+    let (mut slots, mut capacity) = (vec![0; sites], 0);
     for class in (0..members.len()).map(|class| members.rows().row(class)) {
         class.iter().zip(capacity as u32..).for_each(|(&site, slot)| slots[site as usize] = slot);
         capacity += class.len().next_multiple_of(width);
     }
-    Graph::new(lattice, weights, slots, capacity)
+    (slots, capacity)
 }

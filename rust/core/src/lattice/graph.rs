@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::{Lattice, Rows, Table};
+use super::{Interactions, Rows, Stencils, Table};
 
 pub struct Graph {
     /// The slot of each site.
@@ -10,6 +10,8 @@ pub struct Graph {
     pub neighbours: Table<u32>,
     /// The weight of each entry of `neighbours`, unless all are one.
     pub weights: Option<Vec<f32>>,
+    /// The terms that are no bonds, if there are any.
+    pub products: Option<Stencils>,
     quads: OnceLock<Quads>,
     bonds: OnceLock<Vec<([u32; 2], f32)>>,
 }
@@ -19,6 +21,7 @@ pub struct Graph {
 pub struct Links<'a> {
     pub slots: &'a [u32],
     pub neighbours: Rows<'a, u32>,
+    pub products: Option<&'a Stencils>,
     weights: Option<&'a [f32]>,
 }
 
@@ -33,17 +36,19 @@ pub struct Quads {
 }
 
 impl Graph {
-    pub fn new(lattice: &Lattice, weights: Option<&[f32]>, slots: Vec<u32>, capacity: usize) -> Self {
+    pub fn new(interactions: Interactions, slots: Vec<u32>, capacity: usize) -> Self {
+        let Interactions { lattice, weights, terms, unit } = interactions;
         let slot = |site: u32| slots[site as usize];
         let forward = lattice.edges.iter().map(|&[a, b]| (slot(a), slot(b)));
         let both_ways = forward.clone().chain(forward.map(|(a, b)| (b, a)));
         let weights = weights.map(|weights| {
             let rows = both_ways.clone().map(|(row, _)| row);
-            Table::new(capacity, rows.zip(weights.iter().chain(weights).copied())).entries
+            Table::new(capacity, rows.zip(weights.iter().chain(weights).map(|&weight| weight as f32))).entries
         });
         Self {
             neighbours: Table::new(capacity, both_ways),
             weights,
+            products: (!terms.is_empty()).then(|| Stencils::new(terms, unit, &slots, capacity)),
             slots,
             quads: OnceLock::new(),
             bonds: OnceLock::new(),
@@ -52,7 +57,12 @@ impl Graph {
 
     #[inline(always)]
     pub fn links(&self) -> Links<'_> {
-        Links { slots: &self.slots, neighbours: self.neighbours.rows(), weights: self.weights.as_deref() }
+        Links {
+            slots: &self.slots,
+            neighbours: self.neighbours.rows(),
+            products: self.products.as_ref(),
+            weights: self.weights.as_deref(),
+        }
     }
 
     /// Each bond once, with its weight, in the order of its later slot.

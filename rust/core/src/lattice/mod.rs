@@ -3,10 +3,13 @@
 pub(crate) mod colouring;
 pub(crate) mod flood;
 mod graph;
+mod stencils;
 pub(crate) mod stripes;
 mod table;
 
 pub(crate) use graph::{Graph, Links, Quads};
+pub use stencils::Term;
+pub(crate) use stencils::{Shell, Stencils};
 pub(crate) use table::{Rows, Table};
 
 use crate::Result;
@@ -16,6 +19,18 @@ use crate::error::require;
 pub struct Lattice {
     sites: usize,
     edges: Vec<[u32; 2]>,
+}
+
+/// All that couples the sites of a lattice.
+#[derive(Clone, Copy)]
+pub(crate) struct Interactions<'a> {
+    pub lattice: &'a Lattice,
+    /// One for each bond, unless all are one.
+    pub weights: Option<&'a [f64]>,
+    /// Whatever is no bond.
+    pub terms: &'a [Term],
+    /// The unit of energy of the kernels.
+    pub unit: f64,
 }
 
 impl Lattice {
@@ -55,12 +70,5 @@ impl Lattice {
     /// The two sites of each bond.
     pub fn edges(&self) -> &[[u32; 2]] {
         &self.edges
-    }
-
-    /// The number of bonds of each site.
-    pub(crate) fn degrees(&self) -> Vec<u32> {
-        let mut degrees = vec![0; self.sites];
-        self.edges.as_flattened().iter().for_each(|&site| degrees[site as usize] += 1);
-        degrees
     }
 }

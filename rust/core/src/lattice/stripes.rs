@@ -1,10 +1,10 @@
-//! Lanes across the sites of one Ising chain, one bit each.
+//! Lanes across the sites of one chain of two-state spins, one bit each.
 //!
 //! Within a colour of a regular lattice, neighbours lie at only a few distances in storage. A few
 //! shifted, masked loads therefore fetch one neighbour for each of 256 sites.
 
-use super::colouring::coloured_graph;
-use super::{Graph, Lattice};
+use super::Stencils;
+use super::colouring::slots_by_colour;
 use crate::lanes::bits::{BIT_LANES, Word};
 
 /// Some lanes' neighbours, which lie as far apart as the lanes do.
@@ -14,53 +14,56 @@ pub struct Stretch {
     pub first: usize,
 }
 
-/// One neighbour for each lane.
+/// One entry of each lane's stencil.
 pub struct Rank {
     pub stretches: Vec<Stretch>,
-    /// The lanes whose bond has a negative weight.
-    pub opposed: Word,
+    /// The lanes in which it reverses the sign of its product.
+    pub negated: Word,
 }
 
-/// 256 slots of one colour, all with the same number of neighbours.
+/// 256 slots of one colour, all of one kind.
+#[derive(Default)]
 pub struct Group {
+    pub kind: usize,
     pub used: Word,
     pub ranks: Vec<Rank>,
 }
 
 pub struct Stripes {
-    pub graph: Graph,
+    /// The slot of each site.
+    pub slots: Vec<u32>,
     pub groups: Vec<Group>,
     /// Nanoseconds, roughly, for one sweep.
     pub cost: usize,
 }
 
+/// Nanoseconds, roughly, to decide the flips of a group, and to fetch one stretch for it.
+const GROUP_COST: usize = 20;
+const STRETCH_COST: usize = 2;
+
 impl Stripes {
-    pub fn new(lattice: &Lattice, weights: Option<&[f32]>) -> Self {
-        let graph = coloured_graph(lattice, weights, BIT_LANES, true);
-        let mut groups: Vec<_> = (0..graph.neighbours.len() / BIT_LANES)
-            .map(|_| Group { used: Word::default(), ranks: vec![] })
-            .collect();
-        let mut cost = 20 * groups.len();
-        for &slot in &graph.slots {
+    pub fn new(stencils: &Stencils) -> Self {
+        let (slots, capacity) = slots_by_colour(&[&stencils.others], Some(&stencils.kind_of), BIT_LANES);
+        let mut groups: Vec<_> = (0..capacity / BIT_LANES).map(|_| Group::default()).collect();
+        let mut cost = GROUP_COST * groups.len();
+        for (site, &slot) in slots.iter().enumerate() {
             let (group, lane) = (&mut groups[slot as usize / BIT_LANES], slot as usize % BIT_LANES);
+            let span = stencils.others.rows().span(site);
+            group.kind = stencils.kind_of[site] as usize;
             group.used.set(lane, true);
-            let mut rank = 0;
-            graph.links().visit(slot as usize, |other, weight| {
-                if group.ranks.len() == rank {
-                    group.ranks.push(Rank { stretches: vec![], opposed: Word::default() });
-                }
-                let (Rank { stretches, opposed }, first) = (&mut group.ranks[rank], other + BIT_LANES - lane);
+            group.ranks.resize_with(span.len(), || Rank { stretches: vec![], negated: Word::default() });
+            for (Rank { stretches, negated }, entry) in group.ranks.iter_mut().zip(span) {
+                let first = slots[stencils.others.entries[entry] as usize] as usize + BIT_LANES - lane;
                 let known =
                     stretches.iter().rposition(|stretch| stretch.first == first).unwrap_or_else(|| {
                         stretches.push(Stretch { lanes: Word::default(), first });
-                        cost += 2;
+                        cost += STRETCH_COST;
                         stretches.len() - 1
                     });
                 stretches[known].lanes.set(lane, true);
-                opposed.set(lane, weight.is_some_and(f32::is_sign_negative));
-                rank += 1;
-            });
+                negated.set(lane, stencils.negated.get(entry) == Some(&true));
+            }
         }
-        Self { graph, groups, cost }
+        Self { slots, groups, cost }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A spin is (cos, sin, index). Moves act on the index, so rounding never accumulates.
 
-use super::{Spins, wrap};
+use super::{Abilities, Spins, wrap};
 use crate::lanes::math::cos_sin;
 use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
@@ -14,6 +14,10 @@ impl Spins<3> for Clock {
     type Value = u8;
     const COMPONENTS: usize = 2;
     const DISCRETE: bool = true;
+
+    fn abilities(self) -> Abilities {
+        Abilities { planar: true, reflections: true, ..Abilities::default() }
+    }
 
     #[inline(always)]
     fn decode<R: Float>(self, [index, _, _]: [R; 3]) -> [R; 3] {

@@ -1,6 +1,6 @@
 //! The Heisenberg model: unit vectors in three dimensions.
 
-use super::{Spins, polar, renormalise};
+use super::{Abilities, Spins, polar, renormalise};
 use crate::lanes::each;
 use crate::lanes::math::{cos_sin, exp, ln};
 use crate::lanes::random::{Noise, Rng, normal_pair};
@@ -13,6 +13,10 @@ impl Spins<3> for Heisenberg {
     type Value = f32;
     const VALUES: usize = 3;
     const DISCRETE: bool = false;
+
+    fn abilities(self) -> Abilities {
+        Abilities { reflections: true, ..Abilities::default() }
+    }
 
     fn randomise(self, configuration: &mut [f32], rng: &mut Rng) {
         // A quaternion with normal components is a uniform rotation.

@@ -1,6 +1,7 @@
 //! The Ising model: spins that are +1 or -1.
 
-use super::Spins;
+use super::bits::BitModel;
+use super::{Abilities, Spins};
 use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
 
@@ -11,6 +12,16 @@ impl Spins<1> for Ising {
     type Value = i8;
     const DISCRETE: bool = true;
     const ONLY_COST: Option<f64> = Some(2.0);
+
+    fn abilities(self) -> Abilities {
+        Abilities {
+            field: true,
+            signs: true,
+            reflections: true,
+            bits: Some(BitModel::Signs),
+            ..Abilities::default()
+        }
+    }
 
     #[inline(always)]
     fn randomise(self, configuration: &mut [i8], rng: &mut Rng) {

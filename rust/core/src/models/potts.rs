@@ -1,6 +1,7 @@
 //! The Potts model: q states, and a bond that gains energy when its two ends are equal.
 
-use super::{Spins, Surroundings, weighted, wrap};
+use super::bits::BitModel;
+use super::{Abilities, Spins, Surroundings, weighted, wrap};
 use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
 
@@ -12,6 +13,10 @@ impl Spins<1> for Potts {
     const DISCRETE: bool = true;
     const ONLY_COST: Option<f64> = Some(1.0);
     const VACANT: f32 = -1.0;
+
+    fn abilities(self) -> Abilities {
+        Abilities { bits: BitModel::labels(self.0), ..Abilities::default() }
+    }
 
     fn randomise(self, configuration: &mut [u8], rng: &mut Rng) {
         let mut relabelled: [u8; 256] = std::array::from_fn(|state| state as u8);
@@ -91,8 +96,8 @@ impl Spins<1> for Potts {
     }
 
     #[inline(always)]
-    fn cluster_move(self, _mirror: [f32; 1], fate: f32) -> [f32; 1] {
-        [fate]
+    fn cluster_move(self, _mirror: [f32; 1], choice: f32) -> [f32; 1] {
+        [choice]
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use super::{Spins, polar, renormalise};
+use super::{Abilities, Spins, polar, renormalise};
 use crate::lanes::math::{cos_sin, direction, ln};
 use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
@@ -13,6 +13,10 @@ pub struct Xy;
 impl Spins<2> for Xy {
     type Value = f32;
     const DISCRETE: bool = false;
+
+    fn abilities(self) -> Abilities {
+        Abilities { planar: true, reflections: true, ..Abilities::default() }
+    }
 
     #[inline(always)]
     fn decode<R: Float>(self, [angle, _]: [R; 2]) -> [R; 2] {

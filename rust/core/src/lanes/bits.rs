@@ -20,6 +20,11 @@ impl Word {
     }
 
     #[inline(always)]
+    pub fn get(&self, lane: usize) -> bool {
+        self.0[lane / 64 % 4] >> (lane % 64) & 1 == 1
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, lane: usize, value: bool) {
         let part = &mut self.0[lane / 64 % 4];
         *part = *part & !(1 << (lane % 64)) | u64::from(value) << (lane % 64);
@@ -35,6 +40,28 @@ pub fn filled<S: Simd>(simd: S, value: bool) -> Bits<S> {
 #[inline(always)]
 pub fn any<S: Simd>(bits: Bits<S>) -> bool {
     !bits.simd_eq(0).all_true()
+}
+
+/// `yes` in the lanes of `mask`, and `no` in the others.
+#[inline(always)]
+pub fn select<S: Simd>(mask: Bits<S>, yes: Bits<S>, no: Bits<S>) -> Bits<S> {
+    (mask & yes) | (!mask & no)
+}
+
+/// Transposes a 64×64 matrix of bits, by swapping ever smaller squares across the diagonal.
+pub fn transpose(rows: &mut [u64; 64]) {
+    let (mut side, mut mask) = (32, u64::MAX >> 32);
+    while side > 0 {
+        for square in rows.chunks_exact_mut(2 * side) {
+            let (upper, lower) = square.split_at_mut(side);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let swapped = ((*upper >> side) ^ *lower) & mask;
+                (*upper, *lower) = (*upper ^ (swapped << side), *lower ^ swapped);
+            }
+        }
+        side /= 2;
+        mask ^= mask << side;
+    }
 }
 
 /// For each lane, how many of `word(0..count)` have its bit set.

@@ -3,39 +3,82 @@
 //! Each lane picks its k-th binary digit with chance 2⁻ᵏ, so the digit that it reads is one with
 //! exactly the probability that the digits spell. Tosses do not depend on any spin. So they are
 //! made ahead, two at a time in a vector of twice the width, in a loop of their own.
+//!
+//! One batch of digits settles all but one lane in 128. Those take their result from a toss among the
+//! later digits, the tail, which serves until some lane would use it twice.
 
 use fearless_simd::{prelude::*, u64x8};
 
-use super::bits::Word;
+use super::bits::{BIT_LANES, Word, transpose};
 use super::random::{Stream, Wide};
 use super::{each, vectorised};
 
-/// Digits that are drawn at a time. After 14, some lane is undecided once in 32 pairs of tosses.
-const BATCH: usize = 14;
-const BATCHES: usize = 4;
-const TOSSES: usize = 32;
+/// Digits that are drawn at a time.
+const BATCH: usize = 7;
+const BATCHES: usize = 8;
+const DIGITS: usize = BATCH * BATCHES;
+const TOSSES: usize = 64;
 
 /// Digits come from two generators in turn, since one would wait for its own last step.
 pub type Streams = [Stream; 2];
 
-/// A probability for each lane, as binary digits, most significant first, and twice over.
+/// The temperature of each lane.
+#[derive(Clone, Default)]
+pub struct Temperatures {
+    pub distinct: Vec<f64>,
+    /// For each lane that is in use, its place in `distinct`.
+    pub places: Vec<usize>,
+}
+
+impl Temperatures {
+    pub fn new(by_lane: &[f64]) -> Self {
+        let mut distinct = vec![];
+        let place = |&temperature: &f64| {
+            distinct.iter().rposition(|&known| known == temperature).unwrap_or_else(|| {
+                distinct.push(temperature);
+                distinct.len() - 1
+            })
+        };
+        let places = by_lane.iter().map(place).collect();
+        Self { distinct, places }
+    }
+}
+
+/// Bits for two tosses.
+#[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Chances([[[u64; 8]; BATCH]; BATCHES]);
+struct Pair([u64; 8]);
+
+impl Pair {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> u64x8<S> {
+        u64x8::load_array_ref(simd, &self.0)
+    }
+}
+
+/// A probability for each lane, as binary digits, most significant first.
+pub struct Chances {
+    digits: [[Pair; BATCH]; BATCHES],
+    /// The lanes that win the present tail.
+    tail: Pair,
+}
 
 impl Chances {
-    /// Gives each set of lanes its probability.
-    pub fn new(groups: impl Iterator<Item = (Word, f64)>) -> Self {
-        const DIGITS: usize = BATCH * BATCHES;
-        let mut table = [[[0; 8]; BATCH]; BATCHES];
-        for (lanes, probability) in groups {
-            let mut digits = ((probability * (1u64 << DIGITS) as f64) as u64).min((1 << DIGITS) - 1);
-            while digits != 0 {
-                let digit = &mut table.as_flattened_mut()[DIGITS - 1 - digits.trailing_zeros() as usize];
-                *digit = std::array::from_fn(|part| digit[part] | lanes.0[part % 4]);
-                digits &= digits - 1;
+    /// Gives each lane the probability that goes with its temperature.
+    pub fn new(temperatures: &Temperatures, chance: impl Fn(f64) -> f64) -> Self {
+        let spelled =
+            |&temperature| ((chance(temperature) * (1u64 << DIGITS) as f64) as u64).min((1 << DIGITS) - 1);
+        let numbers: Vec<u64> = temperatures.distinct.iter().map(spelled).collect();
+        let mut digits = [[Pair::default(); BATCH]; BATCHES];
+        for (part, places) in temperatures.places.chunks(64).enumerate() {
+            let mut rows = [0; 64];
+            rows.iter_mut().zip(places).for_each(|(row, &place)| *row = numbers[place]);
+            transpose(&mut rows);
+            for (digit, &lanes) in digits.as_flattened_mut().iter_mut().rev().zip(&rows) {
+                (digit.0[part], digit.0[part + BIT_LANES / 64]) = (lanes, lanes);
             }
         }
-        Self(table)
+        Self { digits, tail: Pair::default() }
     }
 }
 
@@ -45,11 +88,13 @@ pub struct Coins {
     /// Toss by toss, the lanes that win at each of the chances.
     wins: Vec<Word>,
     next: usize,
+    /// The lanes that have used the present tail.
+    used: Pair,
 }
 
 impl Coins {
     pub fn new(chances: Vec<Chances>) -> Self {
-        Self { chances, wins: vec![], next: 0 }
+        Self { chances, wins: vec![], next: 0, used: Pair([u64::MAX; 8]) }
     }
 
     /// The lanes that win the next toss, at each of the chances.
@@ -65,50 +110,92 @@ impl Coins {
 
     #[cold]
     fn refill(&mut self, [first, second]: &mut Streams) {
-        let count = self.chances.len();
-        self.wins.resize(TOSSES * count, Word::default());
+        let (chances, count) = (self.chances.len(), TOSSES * self.chances.len());
+        self.wins.resize(count, Word::default());
         self.next = 0;
         vectorised!(simd => first.lend(simd, #[inline(always)] |first| second.lend(simd, #[inline(always)] |second| {
-            for pair in self.wins.chunks_exact_mut(2 * count) {
+            let (mut used, all) = (self.used.load(simd), &mut self.chances[..]);
+            for pair in self.wins.chunks_exact_mut(2 * chances) {
                 let mut open = u64x8::splat(simd, u64::MAX);
-                read::<_, true>(&mut open, [first, second], &self.chances, 0, pair);
-                for batch in 1..BATCHES {
-                    if open.simd_eq(0).all_true() {
-                        break;
-                    }
-                    read::<_, false>(&mut open, [first, second], &self.chances, batch, pair);
+                let picks = pick(&mut open, [first, second]);
+                if !(open & used).simd_eq(0).all_true() {
+                    toss_tail(simd, all, [first, second]);
+                    used = u64x8::splat(simd, 0);
+                }
+                used |= open;
+                let (firsts, seconds) = pair.split_at_mut(chances);
+                for ((chances, first), second) in all.iter().zip(firsts).zip(seconds) {
+                    let (low, high) = read(open & chances.tail.load(simd), &picks, &chances.digits[0]).split();
+                    (*first, *second) = (Word(low.to_array()), Word(high.to_array()));
                 }
             }
+            self.used = Pair(used.to_array());
         })));
     }
 }
 
-/// Lets the `open` lanes pick among one batch of digits, and notes those that pick a one.
+/// Lets the `open` lanes pick among one batch of digits. Those that pick none stay open.
 #[inline(always)]
-fn read<S: Simd, const FIRST: bool>(
-    open: &mut u64x8<S>,
-    generators: [&mut Wide<S>; 2],
-    chances: &[Chances],
-    batch: usize,
-    pair: &mut [Word],
-) {
-    let simd = open.simd;
-    let picks: [_; BATCH] = each(
+fn pick<S: Simd>(open: &mut u64x8<S>, generators: [&mut Wide<S>; 2]) -> [u64x8<S>; BATCH] {
+    each(
         #[inline(always)]
         |digit| {
             let picked = *open & generators[digit % 2].bits();
             *open ^= picked;
             picked
         },
-    );
-    let (firsts, seconds) = pair.split_at_mut(chances.len());
-    for ((chances, first), second) in chances.iter().zip(firsts).zip(seconds) {
-        let mut wins =
-            if FIRST { u64x8::splat(simd, 0) } else { first.load(simd).combine(second.load(simd)) };
-        for (picked, digit) in picks.iter().zip(&chances.0[batch]) {
-            wins |= *picked & u64x8::load_array_ref(simd, digit);
+    )
+}
+
+/// Adds the lanes that picked a one to the `wins`.
+#[inline(always)]
+fn read<S: Simd>(mut wins: u64x8<S>, picks: &[u64x8<S>; BATCH], digits: &[Pair; BATCH]) -> u64x8<S> {
+    for (picked, digit) in picks.iter().zip(digits) {
+        wins |= *picked & digit.load(wins.simd);
+    }
+    wins
+}
+
+#[inline(always)]
+fn toss_tail<S: Simd>(simd: S, all: &mut [Chances], [first, second]: [&mut Wide<S>; 2]) {
+    let mut open = u64x8::splat(simd, u64::MAX);
+    for batch in 1..BATCHES {
+        let picks = pick(&mut open, [second, first]);
+        for chances in all.iter_mut() {
+            let earlier = if batch == 1 { u64x8::splat(simd, 0) } else { chances.tail.load(simd) };
+            chances.tail = Pair(read(earlier, &picks, &chances.digits[batch]).to_array());
         }
-        let (low, high) = wins.split();
-        (*first, *second) = (Word(low.to_array()), Word(high.to_array()));
+        if batch > 1 && open.simd_eq(0).all_true() {
+            break;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lanes::Seed;
+
+    /// The smaller chances are won only in the tail, where a result that served twice would show as a pair.
+    #[test]
+    fn rare_wins_have_their_chance_and_do_not_repeat() {
+        const COUNT: usize = 400_000;
+        let chances = [0.7, 0.004, 3e-5];
+        let temperatures = Temperatures::new(&[1.0; BIT_LANES]);
+        let mut coins =
+            Coins::new(chances.iter().map(|&chance| Chances::new(&temperatures, |_| chance)).collect());
+        let mut streams = [0, 1].map(|index| Stream::new(Seed(index)));
+        let tosses: Vec<Vec<Word>> = (0..COUNT).map(|_| coins.toss(&mut streams).to_vec()).collect();
+        for (index, chance) in chances.into_iter().enumerate() {
+            // At lag 0, a win is paired with itself.
+            for (lag, expected) in [(0, chance), (2, chance * chance)] {
+                let both = |(a, b): (&Vec<Word>, &Vec<Word>)| {
+                    a[index].0.iter().zip(b[index].0).map(|(a, b)| (a & b).count_ones()).sum::<u32>()
+                };
+                let found = f64::from(tosses.iter().zip(&tosses[lag..]).map(both).sum::<u32>());
+                let mean = expected * ((COUNT - lag) * BIT_LANES) as f64;
+                assert!((found - mean).abs() < 5.0 * mean.sqrt() + 3.0, "{found} wins, not {mean}");
+            }
+        }
     }
 }

@@ -110,7 +110,7 @@ mod tests {
             let single = [exp(x), ln(x.abs()), cos_sin(x)[0], cos_sin(x)[1], direction(x, y)];
             let double = vectorised!(simd => {
                 let (x, y) = (f64x8::splat(simd, wide_x), f64x8::splat(simd, wide_y));
-                [exp(x)[0], ln(x.abs())[0], cos_sin(x)[0][0], cos_sin(x)[1][0], direction(x, y)[0]]
+                [exp(x)[0], ln(Real::abs(x))[0], cos_sin(x)[0][0], cos_sin(x)[1][0], direction(x, y)[0]]
             });
             for k in 0..truth.len() {
                 let scale = truth[k].abs().max(if k == 0 { 0.0 } else { 1.0 });

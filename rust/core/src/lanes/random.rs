@@ -1,6 +1,6 @@
 //! Random streams: one SFC64 generator (Doty-Humphrey; also in NumPy) in each 64-bit lane.
 
-use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x8};
+use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x4, u64x8};
 
 use super::math::ln;
 use super::real::{Float, Real};
@@ -146,6 +146,12 @@ impl Rng {
     #[inline(always)]
     pub fn word(&mut self) -> u64 {
         self.words.take(1, |words| self.stream.fill_words(words))[0]
+    }
+
+    /// A fair coin in each of 256 lanes.
+    #[inline(always)]
+    pub fn bits<S: Simd>(&mut self, simd: S) -> u64x4<S> {
+        u64x4::from_slice(simd, self.words.take(4, |words| self.stream.fill_words(words)))
     }
 
     /// A whole number below `bound`.

@@ -1,22 +1,23 @@
-//! One Ising chain, one bit for each site, sorted so that 256 sites move at once. A set bit is a down spin.
+//! One chain of two-state spins, one bit for each site, sorted so that 256 sites move at once. A set bit is a down spin.
 
 use std::sync::Arc;
 
 use fearless_simd::{Simd, SimdBase, SimdInt, u64x4};
 
 use super::Bundle;
-use crate::lanes::bits::{BIT_LANES, Bits, Word, filled};
-use crate::lanes::coins::Streams;
+use crate::lanes::bits::{BIT_LANES, Bits, filled};
+use crate::lanes::coins::{Streams, Temperatures};
 use crate::lanes::random::{Rng, Stream};
 use crate::lanes::{Seed, vectorised};
 use crate::lattice::stripes::Rank;
 use crate::meter::Meter;
 use crate::models::{Ising, Spins};
 use crate::observables::Sums;
-use crate::updates::bitwise::{FlipTables, Unlike};
+use crate::updates::Traversal;
+use crate::updates::bitwise::MoveTables;
 use crate::updates::cluster::{Chain, Grower, Strengths, Workspace};
-use crate::updates::sweep::Sweeps;
-use crate::{Result, System, Update};
+use crate::updates::sweep::{Order, Sweeps};
+use crate::{Result, System, Term, Update};
 
 /// Words in a vector. One vector of padding comes before the spins, and more than one after.
 const WORDS: usize = BIT_LANES / 64;
@@ -24,7 +25,8 @@ const WORDS: usize = BIT_LANES / 64;
 pub struct Striped {
     system: Arc<System>,
     words: Vec<u64>,
-    flip_tables: FlipTables,
+    saved: Vec<u64>,
+    tables: MoveTables,
     strengths: Strengths,
     streams: Streams,
     rng: Rng,
@@ -65,7 +67,8 @@ impl Striped {
         Self {
             system: Arc::clone(system),
             words: vec![0; (system.stripes().groups.len() + 3) * WORDS],
-            flip_tables: FlipTables::default(),
+            saved: vec![],
+            tables: MoveTables::default(),
             strengths: Strengths::default(),
             streams: [0, 2].map(|index| Stream::new(seed.child(index))),
             rng: Rng::new(seed.child(1)),
@@ -73,28 +76,62 @@ impl Striped {
         }
     }
 
+    fn sweep(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
+        let (stripes, words) = (self.system.stripes(), &mut self.words[..]);
+        let table = self.tables.get::<Ising, 1>(update, &self.system);
+        let order =
+            Order::new(update.traversal(), &mut self.rng, || unreachable!("stripes take a fixed order"));
+        let mut sweeps = Sweeps { count, order, cost: stripes.cost / stripes.groups.len(), meter };
+        vectorised!(simd => sweeps.run(stripes.groups.len(), #[inline(always)] |index, _| {
+            let (group, place) = (&stripes.groups[index], (index + 1) * WORDS..(index + 2) * WORDS);
+            let (own, shape) = (u64x4::from_slice(simd, &words[place.clone()]), &table.shapes[group.kind][..]);
+            let moves = &mut table.kinds[group.kind];
+            macro_rules! flips {
+                ($shape:expr) => {
+                    moves.accepted::<_, Ising, 1>(
+                        $shape,
+                        ([own], [!own]),
+                        #[inline(always)]
+                        |entry| ([fetch(simd, words, &group.ranks[entry])], filled(simd, false)),
+                        &mut self.streams,
+                    )
+                };
+            }
+            // The square lattice gets a shape that is known when compiling, which unrolls the kernel.
+            let flips = if shape == [(4, 1)] { flips!(&[(4, 1)]) } else { flips!(shape) };
+            (own ^ (flips & group.used.load(simd))).store_slice(&mut words[place]);
+        }))
+    }
+
+    fn sum_of<'a>(&mut self, products: impl Iterator<Item = &'a [u32]>) -> Vec<f64> {
+        let is_down = self.sites();
+        let sign =
+            |sites: &[u32]| 1 - 2 * i64::from(sites.iter().fold(false, |odd, &site| odd ^ is_down(site)));
+        vec![products.map(sign).sum::<i64>() as f64]
+    }
+
     /// Whether each site is down.
     fn sites(&mut self) -> impl Fn(u32) -> bool {
-        let (slots, spins) = (&self.system.stripes().graph.slots[..], Slots(&mut self.words[WORDS..]));
+        let (slots, spins) = (&self.system.stripes().slots[..], Slots(&mut self.words[WORDS..]));
         move |site| spins.is_down(slots[site as usize] as usize)
     }
 }
 
-/// In each lane, the spin that would satisfy the bond to this rank's neighbour.
+/// In each lane, the spin of this rank, reversed where its product is negated.
 #[inline(always)]
-fn favoured<S: Simd>(simd: S, words: &[u64], rank: &Rank) -> Bits<S> {
+fn fetch<S: Simd>(simd: S, words: &[u64], rank: &Rank) -> Bits<S> {
     let mut others = filled(simd, false);
     for stretch in &rank.stretches {
         let (near, shift) = (&words[stretch.first / 64..][..=WORDS], (stretch.first % 64) as u32);
         let (low, high) = (u64x4::from_slice(simd, &near[..WORDS]), u64x4::from_slice(simd, &near[1..]));
         others |= ((low >> shift) | ((high << 1) << (63 - shift))) & stretch.lanes.load(simd);
     }
-    others ^ rank.opposed.load(simd)
+    others ^ rank.negated.load(simd)
 }
 
 impl Bundle for Striped {
     fn set_temperatures(&mut self, temperatures: &[f64]) {
-        self.flip_tables = FlipTables::new(vec![(Word([u64::MAX; WORDS]), temperatures[0])]);
+        self.tables = MoveTables::new(Temperatures::new(&[temperatures[0]; BIT_LANES]));
         self.strengths = Strengths::new::<Ising, 1>(&self.system, temperatures[0]);
     }
 
@@ -103,7 +140,7 @@ impl Bundle for Striped {
             return self.words.fill_with(|| self.rng.word());
         };
         self.words.fill(0);
-        for (&slot, &spin) in self.system.stripes().graph.slots.iter().zip(spins) {
+        for (&slot, &spin) in self.system.stripes().slots.iter().zip(spins) {
             self.words[WORDS + slot as usize / 64] |= u64::from(spin >> 7) << (slot % 64);
         }
     }
@@ -119,60 +156,63 @@ impl Bundle for Striped {
     }
 
     fn advance(&mut self, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
-        let (stripes, words) = (self.system.stripes(), &mut self.words[..]);
-        if update.is_cluster() {
-            let (chain, rng, workspace) = (Slots(&mut words[WORDS..]), &mut self.rng, &mut self.workspace);
-            let grower = Grower {
-                spins: Ising,
-                chain,
-                graph: &stripes.graph,
-                strengths: self.strengths,
-                rng,
-                workspace,
-            };
-            return grower.advance(update, count, meter).map(drop);
+        match update.traversal() {
+            Traversal::Forwards | Traversal::ThereAndBack | Traversal::Random => {
+                self.sweep(update, count, meter)
+            }
+            Traversal::OneCluster | Traversal::AllClusters => {
+                let (chain, graph) = (Slots(&mut self.words[WORDS..]), self.system.striped_graph());
+                let (rng, workspace) = (&mut self.rng, &mut self.workspace);
+                Grower { spins: Ising, chain, graph, strengths: self.strengths, rng, workspace }
+                    .advance(update, count, meter)
+                    .map(drop)
+            }
         }
-        let table = self.flip_tables.get(update, &self.system);
-        let mut sweeps = Sweeps { count, shuffle: None, cost: stripes.cost / stripes.groups.len(), meter };
-        vectorised!(simd => {
-            sweeps.run(stripes.groups.len(), #[inline(always)] |index| {
-                let (group, place) = (&stripes.groups[index], (index + 1) * WORDS..(index + 2) * WORDS);
-                let (own, mut unlike) = (u64x4::from_slice(simd, &words[place.clone()]), Unlike::new(simd));
-                for rank in &group.ranks {
-                    unlike.add(own ^ favoured(simd, words, rank));
-                }
-                let flips = table.flips(own, unlike, group.ranks.len(), &mut self.streams) & group.used.load(simd);
-                (own ^ flips).store_slice(&mut words[place]);
-            })
-        })
+    }
+
+    fn save(&mut self) {
+        self.saved.clone_from(&self.words);
+    }
+
+    fn restore(&mut self, rejected: &[bool]) {
+        if rejected[0] {
+            self.words.clone_from(&self.saved);
+        }
     }
 }
 
 impl Sums for Striped {
-    fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, _current: bool) -> Vec<f64> {
-        let is_down = self.sites();
-        let opposed = |pair: usize| weights.is_some_and(|weights| weights[pair] < 0.0);
-        let unlike = pairs
-            .iter()
-            .enumerate()
-            .filter(|&(pair, &[a, b])| is_down(a) ^ is_down(b) ^ opposed(pair))
-            .count();
-        vec![pairs.len() as f64 - 2.0 * unlike as f64]
+    fn pair_sums(&mut self, pairs: &[[u32; 2]], _weights: Option<&[f64]>, _current: bool) -> Vec<f64> {
+        self.sum_of(pairs.iter().map(|pair| &pair[..]))
     }
 
-    fn bond_sums(&mut self, system: &System) -> Vec<f64> {
-        // Each broken bond is met from both ends.
-        let ends = vectorised!(simd => {
-            let mut ends = filled(simd, false);
-            for (group, own) in system.stripes().groups.iter().zip(self.words[WORDS..].chunks_exact(WORDS)) {
-                for rank in &group.ranks {
-                    let broken = u64x4::from_slice(simd, own) ^ favoured(simd, &self.words, rank);
-                    ends += (broken & group.used.load(simd)).count_ones();
+    fn product_sums(&mut self, term: &Term) -> Vec<f64> {
+        self.sum_of(term.sites.chunks(term.powers.len()))
+    }
+
+    fn energies(&mut self) -> Vec<f64> {
+        let (stripes, kinds) = (self.system.stripes(), &self.system.stencils().kinds);
+        // For each shell of each kind, the sum of its products.
+        let mut sums: Vec<_> = kinds.iter().map(|shells| vec![0i64; shells.len()]).collect();
+        vectorised!(simd => for (group, own) in stripes.groups.iter().zip(self.words[WORDS..].chunks_exact(WORDS)) {
+            let (used, mut ranks) = (group.used.load(simd), group.ranks.iter());
+            for (shell, sum) in kinds[group.kind].iter().zip(&mut sums[group.kind]) {
+                let mut broken = filled(simd, false);
+                for _ in 0..shell.count {
+                    let mut product = u64x4::from_slice(simd, own);
+                    for rank in ranks.by_ref().take(shell.others) {
+                        product ^= fetch(simd, &self.words, rank);
+                    }
+                    broken += (product & used).count_ones();
                 }
+                *sum += (used.count_ones() * shell.count as u64 - broken * 2).reduce_sum() as i64;
             }
-            ends.reduce_sum()
         });
-        vec![system.lattice().edges().len() as f64 - ends as f64]
+        // A product is met from each of its sites.
+        let shells = kinds.iter().flatten().zip(sums.into_iter().flatten());
+        let total: f64 =
+            shells.map(|(shell, sum)| shell.coupling * sum as f64 / (shell.others + 1) as f64).sum();
+        vec![-total * self.system.energy_unit()]
     }
 
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
@@ -182,7 +222,6 @@ impl Sums for Striped {
                 used.zip(&self.words[WORDS..]).map(|(used, word)| (used & word).count_ones()).sum();
             return vec![vec![sites.len() as f64 - 2.0 * f64::from(down)]];
         }
-        let is_down = self.sites();
-        vec![vec![sites.len() as f64 - 2.0 * sites.iter().filter(|&&site| is_down(site)).count() as f64]]
+        vec![self.sum_of(sites.chunks(1))]
     }
 }

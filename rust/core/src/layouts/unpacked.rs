@@ -12,6 +12,7 @@ use crate::meter::Meter;
 use crate::models::{Spins, Value};
 use crate::observables::Sums;
 use crate::observables::sums;
+use crate::updates::Traversal;
 use crate::updates::cluster::{Grower, Strengths, Workspace};
 use crate::updates::flood::{Forecast, reflect_clusters};
 use crate::updates::heat_bath::HeatBath;
@@ -19,8 +20,8 @@ use crate::updates::metropolis::Metropolis;
 use crate::updates::overrelaxation::Overrelaxation;
 use crate::updates::skewed;
 use crate::updates::suwa_todo::SuwaTodo;
-use crate::updates::sweep::{Conditions, Rule, Sweeps};
-use crate::{Result, System, Update};
+use crate::updates::sweep::{Conditions, Order, Rule, Sweeps};
+use crate::{Result, System, Term, Update};
 
 /// Nanoseconds, roughly, for an attempt at one vector of spins.
 pub const ATTEMPT_COST: usize = 20;
@@ -31,6 +32,7 @@ pub struct Unpacked<M, const D: usize> {
     layout: Layout,
     chains: usize,
     values: Aligned,
+    saved: Aligned,
     /// Every state of a discrete spin.
     states: Vec<[f32; D]>,
     conditions: Conditions<[f32; LANES]>,
@@ -90,6 +92,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
             layout,
             chains,
             values,
+            saved: Aligned::default(),
             states: (0..spins.states()).map(|index| spins.state(index as f32)).collect(),
             conditions: Conditions {
                 coupling: in_unit(system.coupling),
@@ -107,15 +110,15 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         }
     }
 
-    fn sweep(&mut self, rule: impl Rule, count: usize, shuffled: bool, meter: &mut Meter) -> Result<()> {
+    fn sweep(&mut self, rule: impl Rule, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
         let (model, graph) = ((self.spins, &self.states[..]), graph(&self.system, self.layout));
         let planes = Planes::new(self.values.view_mut());
-        let shuffle = shuffled.then_some((&mut self.site_rng, graph.links()));
-        let mut sweeps = Sweeps { count, shuffle, cost: ATTEMPT_COST, meter };
+        let order = Order::new(update.traversal(), &mut self.site_rng, || graph.links());
+        let mut sweeps = Sweeps { count, order, cost: ATTEMPT_COST, meter };
         let (conditions, rng) = (&self.conditions, &mut self.rng);
         if self.layout == Layout::Lanes {
             vectorised!(simd => sweeps.apply(rule, model, &graph.links(), planes, conditions.read(singles(simd)), rng))
-        } else if shuffled {
+        } else if update.traversal() == Traversal::Random {
             sweeps.cost /= 2;
             sweeps.apply(Metropolis::new(false), model, &graph.links(), planes, conditions.read(0.0), rng)
         } else {
@@ -129,7 +132,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         let (links, planes) =
             (graph(&self.system, self.layout).links(), Planes::<D>::new(self.values.view_mut()));
         let mut sweeps =
-            Sweeps { count, shuffle: Some((&mut self.site_rng, links)), cost: 3 * ATTEMPT_COST, meter };
+            Sweeps { count, order: Order::Random(&mut self.site_rng, links), cost: 3 * ATTEMPT_COST, meter };
         across_chains!(self.layout, like => {
             let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise(like, &mut self.rng));
             let result = skewed::run(&mut sweeps, (skew, &mut sign), &links, planes, self.conditions.read(like), noise);
@@ -153,7 +156,8 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
     /// One Wolff step of chains side by side.
     fn wolff(&mut self, meter: &mut Meter) -> Result<()> {
         let (size, passes) = if self.forecast.favours_flood(self.system.sites()) {
-            let (planes, seeds) = (Planes::new(self.values.view_mut()), (self.chains, &mut self.rng));
+            let (planes, seeds) =
+                (Planes::new(self.values.view_mut()), (self.chains, &self.strengths, &mut self.rng));
             let (size, passes) = vectorised!(simd => {
                 reflect_clusters((self.spins, &self.system), planes, self.conditions.read(singles(simd)), seeds, meter)
             })?;
@@ -184,7 +188,11 @@ impl<M: Spins<D>, const D: usize> Bundle for Unpacked<M, D> {
             let in_unit = (temperature / self.system.energy_unit()).min(1e30);
             self.conditions.temperature[lane] = in_unit as f32;
             self.conditions.beta[lane] = self.system.beta(temperature);
-            self.strengths[lane] = Strengths::new::<M, D>(&self.system, temperature);
+            self.strengths[lane] = if lane < self.chains {
+                Strengths::new::<M, D>(&self.system, temperature)
+            } else {
+                self.strengths[0]
+            };
             // About half of the proposals are accepted at this width. At T = 0 any finite one serves.
             let width = if in_unit > 0.0 { 1.8 * (in_unit / stiffness).sqrt() } else { 0.1 };
             self.conditions.width[lane] = width.min(2.0) as f32;
@@ -235,21 +243,40 @@ impl<M: Spins<D>, const D: usize> Bundle for Unpacked<M, D> {
     fn advance(&mut self, update: Update, steps: usize, meter: &mut Meter) -> Result<()> {
         // The constant guards keep kernels that fit no model from being compiled.
         match update {
-            Update::Metropolis => self.sweep(Metropolis::new(true), steps, false, meter),
-            Update::RandomMetropolis => self.sweep(Metropolis::new(false), steps, true, meter),
-            Update::HeatBath => self.sweep(HeatBath, steps, false, meter),
-            Update::SuwaTodo if const { M::DISCRETE } => self.sweep(SuwaTodo, steps, false, meter),
+            Update::Metropolis | Update::SymmetricMetropolis => {
+                self.sweep(Metropolis::new(true), update, steps, meter)
+            }
+            Update::RandomMetropolis => self.sweep(Metropolis::new(false), update, steps, meter),
+            Update::HeatBath => self.sweep(HeatBath, update, steps, meter),
+            Update::SuwaTodo if const { M::DISCRETE } => self.sweep(SuwaTodo, update, steps, meter),
             Update::Overrelaxation if const { !M::DISCRETE } => {
-                self.sweep(Overrelaxation, steps, false, meter)
+                self.sweep(Overrelaxation, update, steps, meter)
             }
             Update::Skewed(skew) if const { D == 1 } => self.skewed(skew as f32, steps, meter),
+            Update::SuwaTodo | Update::Overrelaxation | Update::Skewed(_) => {
+                unreachable!("`Update::check` refuses it for these spins")
+            }
             Update::Wolff | Update::SwendsenWang if self.layout != Layout::Lanes => {
                 self.grow::<1>(update, steps, meter).map(drop)
             }
             Update::Wolff => (0..steps).try_for_each(|_| self.wolff(meter)),
             Update::SwendsenWang => self.grow::<LANES>(update, steps, meter).map(drop),
-            _ => update.check(&self.system),
         }
+    }
+
+    fn save(&mut self) {
+        self.saved.clone_from(&self.values);
+    }
+
+    fn restore(&mut self, rejected: &[bool]) {
+        let back: [bool; LANES] = each(|lane| rejected.get(lane % self.layout.width()) == Some(&true));
+        let vectors =
+            self.values.view_mut::<[f32; LANES]>().iter_mut().zip(self.saved.view_mut::<[f32; LANES]>());
+        vectors.for_each(|(own, saved)| *own = each(|lane| if back[lane] { saved[lane] } else { own[lane] }));
+    }
+
+    fn signs(&mut self) -> &mut [f32] {
+        &mut self.signs
     }
 }
 
@@ -257,6 +284,26 @@ impl<M: Spins<D>, const D: usize> Sums for Unpacked<M, D> {
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64> {
         let (planes, slots) = (Planes::new(self.values.view_mut()), &graph(&self.system, self.layout).slots);
         across_chains!(self.layout, like => sums::over_pairs(self.spins, (&planes, slots, like), pairs, weights, current))
+    }
+
+    fn product_sums(&mut self, term: &Term) -> Vec<f64> {
+        let (planes, slots) =
+            (Planes::<D>::new(self.values.view_mut()), &graph(&self.system, self.layout).slots);
+        across_chains!(self.layout, like => sums::over_products((&planes, slots, like), term))
+    }
+
+    fn energies(&mut self) -> Vec<f64> {
+        let system = Arc::clone(&self.system);
+        let mut energies = self.pair_sums(system.lattice().edges(), system.weights.as_deref(), false);
+        energies.iter_mut().for_each(|energy| *energy *= -system.coupling);
+        if system.field != 0.0 {
+            // The natural order of the slots is the list of all sites.
+            sums::accumulate(&mut energies, -system.field, &self.site_sums(&system.graph().slots)[0]);
+        }
+        for term in &system.terms {
+            sums::accumulate(&mut energies, -term.coupling, &self.product_sums(term));
+        }
+        energies
     }
 
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {

@@ -1,8 +1,9 @@
 //! A list of what to measure. It is data, so one code path serves every lattice and layout.
 
 use super::Sums;
+use super::sums::accumulate;
 use crate::error::require;
-use crate::{Model, Result, System};
+use crate::{Error, Result, System, Term};
 
 /// The bonds that a twist in one direction acts on, for the helicity modulus.
 #[derive(Debug, Clone)]
@@ -15,46 +16,65 @@ pub struct Twist {
     pub current: Vec<f64>,
 }
 
-/// What to measure. The columns of a measurement, per site, are in this order:
-///
-/// 1. the energy, its square, and the first component of the magnetisation;
-/// 2. for each mode `a`: `|a|`, `a²` and `a⁴`;
-/// 3. for each twist: `Σ J dx² cos Δφ` and `(Σ J dx sin Δφ)²`;
-/// 4. the vortices for each plaquette, if there are plaquettes;
-/// 5. the mean of the pair energy over each list of `correlations`.
+/// What to measure. Every column is per site, or a mean, and [`Probe::names`] says which is which.
 #[derive(Debug, Clone, Default)]
 pub struct Probe {
     /// Sets of sites that hold each site once.
     pub groups: Vec<Vec<u32>>,
-    /// Each mode weights the spins of each group: all ones give the magnetisation.
-    pub modes: Vec<Vec<f64>>,
-    /// For planar spins.
+    /// Each mode weights the spins of each group: all ones give the magnetisation. A mode `a` has the
+    /// columns `a` (its length), `a^2` and `a^4`.
+    pub modes: Vec<(String, Vec<f64>)>,
+    /// For planar spins. Twist k has the columns `stiffness k`, which is `Σ J dx² cos Δφ`, and
+    /// `current^2 k`, which is `(Σ J dx sin Δφ)²`.
     pub twists: Vec<Twist>,
-    /// For planar spins: the corners, anticlockwise from the lowest.
+    /// For planar spins: the corners, anticlockwise from the lowest. They give `vortex_density`.
     pub plaquettes: Vec<[u32; 4]>,
-    /// Lists of pairs of sites.
-    pub correlations: Vec<Vec<[u32; 2]>>,
+    /// Pairs of sites, each list with a column for the mean of its pair term.
+    pub correlations: Vec<(String, Vec<[u32; 2]>)>,
+    /// For spins that are numbers. Each term has a column for the mean of its products.
+    pub products: Vec<(String, Term)>,
 }
 
 impl Probe {
     /// The energy and the magnetisation.
     pub fn basic(system: &System) -> Self {
-        Self { groups: vec![(0..system.sites() as u32).collect()], modes: vec![vec![1.0]], ..Self::default() }
+        let modes = vec![("magnetization".into(), vec![1.0])];
+        Self { groups: vec![(0..system.sites() as u32).collect()], modes, ..Self::default() }
     }
 
-    /// The numbers in one measurement.
-    pub fn columns(&self) -> usize {
-        3 + 3 * self.modes.len()
-            + 2 * self.twists.len()
-            + usize::from(!self.plaquettes.is_empty())
-            + self.correlations.len()
+    /// The name of each number in one measurement.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = ["energy", "energy^2", "signed_magnetization"].map(String::from).into();
+        names.extend(
+            self.modes.iter().flat_map(|(name, _)| ["", "^2", "^4"].map(|power| format!("{name}{power}"))),
+        );
+        names.extend(
+            (0..self.twists.len())
+                .flat_map(|axis| [format!("stiffness {axis}"), format!("current^2 {axis}")]),
+        );
+        names.extend((!self.plaquettes.is_empty()).then(|| "vortex_density".into()));
+        names.extend(self.correlations.iter().map(|(name, _)| name.clone()));
+        names.extend(self.products.iter().map(|(name, _)| name.clone()));
+        names
+    }
+
+    /// The column with this name.
+    pub fn column(&self, name: &str) -> Result<usize> {
+        let found = self.names().iter().position(|known| known == name);
+        found.ok_or_else(|| Error::Invalid(format!("the probe has no column {name:?}")))
     }
 
     /// Refuses a probe that does not fit the system.
     pub fn check(&self, system: &System) -> Result<()> {
-        let planar = matches!(system.model(), Model::Xy | Model::Clock(_));
+        let abilities = system.model().abilities();
         require!(
-            planar || (self.twists.is_empty() && self.plaquettes.is_empty()),
+            self.products
+                .iter()
+                .all(|(_, term)| (abilities.products || abilities.signs) && term.fits(system.sites())),
+            "products need spins that are numbers, on different sites of the lattice"
+        );
+        require!(
+            abilities.planar || (self.twists.is_empty() && self.plaquettes.is_empty()),
             "twists and plaquettes need planar spins"
         );
         require!(
@@ -62,14 +82,18 @@ impl Probe {
             "groups must hold each site once"
         );
         require!(
-            self.modes.iter().all(|mode| mode.len() == self.groups.len()),
+            self.modes.iter().all(|(_, mode)| mode.len() == self.groups.len()),
             "modes must weight every group"
         );
         let whole = |twist: &Twist| {
             twist.stiffness.len() == twist.pairs.len() && twist.current.len() == twist.pairs.len()
         };
         require!(self.twists.iter().all(whole), "twists must weight every pair");
-        let pairs = self.correlations.iter().chain(self.twists.iter().map(|twist| &twist.pairs));
+        let pairs = self
+            .correlations
+            .iter()
+            .map(|(_, pairs)| pairs)
+            .chain(self.twists.iter().map(|twist| &twist.pairs));
         let lists = pairs.map(|pairs| pairs.as_flattened()).chain(self.groups.iter().map(Vec::as_slice));
         let mut sites = lists.chain([self.plaquettes.as_flattened()]).flatten();
         require!(
@@ -88,22 +112,17 @@ impl Probe {
         let lanes = sums[0][0].len();
         let combine = |weights: &[f64], component: usize| {
             let mut total = vec![0.0; lanes];
-            for (weight, sums) in weights.iter().zip(&sums) {
-                total.iter_mut().zip(&sums[component]).for_each(|(total, sum)| *total += weight * sum);
+            for (&weight, sums) in weights.iter().zip(&sums) {
+                accumulate(&mut total, weight, &sums[component]);
             }
             total.iter_mut().for_each(|total| *total /= system.sites() as f64);
             total
         };
         let signed = combine(&vec![1.0; sums.len()], 0);
-        let bonds = bundle.bond_sums(system);
-        let energy: Vec<f64> = bonds
-            .iter()
-            .zip(&signed)
-            .map(|(bonds, m)| -system.coupling * bonds / system.sites() as f64 - system.field * m)
-            .collect();
+        let energy = map(&bundle.energies(), &|total| total / system.sites() as f64);
         let square = map(&energy, &|e| e * e);
         let mut columns = vec![energy, square, signed];
-        for mode in &self.modes {
+        for (_, mode) in &self.modes {
             let mut square = vec![0.0; lanes];
             for component in 0..sums[0].len() {
                 square.iter_mut().zip(combine(mode, component)).for_each(|(square, a)| *square += a * a);
@@ -119,10 +138,13 @@ impl Probe {
             columns
                 .push(map(&bundle.vortices(&self.plaquettes), &|count| count / self.plaquettes.len() as f64));
         }
-        for pairs in &self.correlations {
+        for (_, pairs) in &self.correlations {
             let mut sums = bundle.pair_sums(pairs, None, false);
             sums.iter_mut().for_each(|sum| *sum /= pairs.len() as f64);
             columns.push(sums);
+        }
+        for (_, term) in &self.products {
+            columns.push(map(&bundle.product_sums(term), &|sum| sum / term.count() as f64));
         }
         columns
     }

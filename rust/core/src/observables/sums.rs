@@ -4,22 +4,28 @@ use super::vorticity::winding;
 use crate::lanes::each;
 use crate::lanes::planes::Planes;
 use crate::lanes::real::Float;
-use crate::models::{Spins, System};
+use crate::lattice::Term;
+use crate::models::Spins;
 
 /// What a probe asks of chains, however they are stored. Every sum has one entry for each lane, used or not.
 pub trait Sums {
     /// `Σ weight pair(a, b)`, or for a `current`, `Σ weight sin(φ_b - φ_a)`.
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64>;
-    /// [`Bundle::pair_sums`] over all bonds of the bundle's system, with their weights.
-    fn bond_sums(&mut self, system: &System) -> Vec<f64> {
-        self.pair_sums(system.lattice().edges(), system.weights.as_deref(), false)
-    }
+    /// The sum of the products of a term, without its coupling.
+    fn product_sums(&mut self, term: &Term) -> Vec<f64>;
+    /// The whole energy.
+    fn energies(&mut self) -> Vec<f64>;
     /// The sum of the spins at these different sites, component by component.
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>>;
     /// The number of vortices and antivortices on these plaquettes.
     fn vortices(&mut self, _plaquettes: &[[u32; 4]]) -> Vec<f64> {
         unreachable!("a probe with plaquettes is refused for spins that are not planar")
     }
+}
+
+/// Adds `weight` times each lane's value to its total.
+pub fn accumulate(totals: &mut [f64], weight: f64, values: &[f64]) {
+    totals.iter_mut().zip(values).for_each(|(total, value)| *total += weight * value);
 }
 
 /// The spins, the slot of each site, and a value that lends its instruction set.
@@ -62,6 +68,24 @@ pub fn over_pairs<R: Float, M: Spins<D>, const D: usize>(
                 spins.pair(a, b)
             };
             (value, weights.map_or(1.0, |weights| weights[index]))
+        },
+    )
+}
+
+#[inline(always)]
+pub fn over_products<R: Float, const D: usize>(view: View<R, D>, term: &Term) -> Vec<f64> {
+    total(
+        view.2,
+        term.count(),
+        #[inline(always)]
+        |index| {
+            let mut product = view.2.splat(1.0);
+            for (&site, &power) in term.product(index).iter().zip(&term.powers) {
+                for _ in 0..power {
+                    product = product * at(view, site)[0];
+                }
+            }
+            (product, 1.0)
         },
     )
 }

@@ -1,220 +1,302 @@
-//! Ising updates on one bit for each chain, for bonds of equal strength. A set bit is a down spin.
+//! Local updates on planes of bits.
+//!
+//! The products that hold a site have only a few strengths. So the change of energy depends only on
+//! how many tests pass in each shell, and its chance can be looked up for all lanes at once.
 
-use fearless_simd::{Simd, SimdBase, SimdInt};
+use fearless_simd::{Simd, SimdBase};
 
 use super::sweep::Sweeps;
 use super::{MAX_ACCEPTANCE, Update};
-use crate::lanes::bits::{Bits, Word, any, filled};
-use crate::lanes::coins::{Chances, Coins, Streams};
+use crate::lanes::bits::{Bits, Word, filled, select};
+use crate::lanes::coins::{Chances, Coins, Streams, Temperatures};
 use crate::lanes::each;
 use crate::lanes::random::Rng;
-use crate::lattice::Links;
-use crate::meter::Meter;
+use crate::lattice::Stencils;
+use crate::models::MOST_TESTS;
+use crate::models::bits::{BitSpin, BitSpins};
 use crate::{Result, System};
 
-/// Unlike neighbours are counted in four bits.
-pub const MOST_NEIGHBOURS: usize = 15;
+/// Changes of energy that agree this closely, in the system's unit, differ only by rounding.
+const TIE: f64 = 1e-12;
 
-/// The lanes at each temperature.
-pub type Temperatures = [(Word, f64)];
+/// How the chance of a proposed move follows from its Boltzmann weight.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Acceptance {
+    /// The weight, up to one, times this.
+    Metropolis(f64),
+    HeatBath,
+}
 
-/// The flips of sites with one number of neighbours.
-struct Flips {
-    /// Each situation in which a flip is less likely than the update allows at most: the complement
-    /// of each bit of the count of unlike neighbours and, in a field, of the spin, as a mask.
-    situations: Vec<[Word; 5]>,
-    /// The chance in all other situations, and then in each of those.
+impl Acceptance {
+    /// The rule that an update comes down to for so many states, if it is a proposal and a test.
+    pub fn of(update: Update, states: usize) -> Option<Self> {
+        match update {
+            Update::Metropolis | Update::SymmetricMetropolis => Some(Self::Metropolis(MAX_ACCEPTANCE)),
+            Update::RandomMetropolis => Some(Self::Metropolis(1.0)),
+            Update::SuwaTodo => (states == 2).then_some(Self::Metropolis(MAX_ACCEPTANCE)),
+            Update::HeatBath => (states == 2).then_some(Self::HeatBath),
+            Update::Overrelaxation | Update::Skewed(_) | Update::Wolff | Update::SwendsenWang => None,
+        }
+    }
+
+    fn chance(self, change: f64, temperature: f64) -> f64 {
+        let weight = if change == 0.0 { 1.0 } else { (-change / temperature).exp() };
+        match self {
+            Self::Metropolis(most) => most * weight.min(1.0),
+            Self::HeatBath => 1.0 / (1.0 + 1.0 / weight),
+        }
+    }
+}
+
+/// For each shell of a site: its products, and the other spins in each.
+pub type Shape = [(usize, usize)];
+
+/// The chance of a move in every situation of one kind of site.
+pub struct Moves {
+    /// Which of the coins' chances applies, by the tests that pass in each shell, the first shell fastest.
+    situations: Vec<u8>,
     coins: Coins,
+    /// Room for the lanes that are in each situation of the shells after the first.
+    members: Vec<Word>,
 }
 
-/// The chance of a flip in every situation.
-pub struct FlipTable {
-    update: Update,
-    in_field: bool,
-    by_degree: Vec<Flips>,
+/// The moves of every kind of site, under one rule.
+pub struct MoveTable {
+    acceptance: Acceptance,
+    pub shapes: Vec<Vec<(usize, usize)>>,
+    pub kinds: Vec<Moves>,
 }
 
-/// The tables of the updates that have been used at the present temperatures.
+/// The tables of the rules that have been used at the present temperatures.
 #[derive(Default)]
-pub struct FlipTables {
-    pub temperatures: Vec<(Word, f64)>,
-    tables: Vec<FlipTable>,
+pub struct MoveTables {
+    pub temperatures: Temperatures,
+    tables: Vec<MoveTable>,
 }
 
-impl FlipTables {
-    pub fn new(temperatures: Vec<(Word, f64)>) -> Self {
+impl MoveTables {
+    pub fn new(temperatures: Temperatures) -> Self {
         Self { temperatures, tables: vec![] }
     }
 
-    /// With two states, Suwa–Todo is Metropolis.
-    pub fn get(&mut self, update: Update, system: &System) -> &mut FlipTable {
-        let known = self.tables.iter().position(|table| table.update == update).unwrap_or_else(|| {
-            self.tables.push(FlipTable::new(update, system, &self.temperatures));
-            self.tables.len() - 1
-        });
+    pub fn get<M: BitSpins<P>, const P: usize>(&mut self, update: Update, system: &System) -> &mut MoveTable {
+        let acceptance = Acceptance::of(update, system.model().states())
+            .expect("a layout of bits is chosen only for updates that it has");
+        let known =
+            self.tables.iter().position(|table| table.acceptance == acceptance).unwrap_or_else(|| {
+                self.tables.push(MoveTable::new::<M, P>(acceptance, system, &self.temperatures));
+                self.tables.len() - 1
+            });
         &mut self.tables[known]
     }
 }
 
-/// The binary digits of each lane's count of unlike neighbours.
-pub struct Unlike<S: Simd>([Bits<S>; 4]);
-
-impl<S: Simd> Unlike<S> {
-    #[inline(always)]
-    pub fn new(simd: S) -> Self {
-        Self([filled(simd, false); 4])
+impl Moves {
+    /// From the change of energy in each situation, in the system's unit.
+    fn new(changes: &[f64], acceptance: Acceptance, unit: f64, temperatures: &Temperatures) -> Self {
+        let mut distinct = vec![0.0];
+        let situation = |&change: &f64| {
+            let change = if acceptance == Acceptance::HeatBath { change } else { change.max(0.0) };
+            distinct.iter().position(|known| f64::abs(known - change) < TIE).unwrap_or_else(|| {
+                distinct.push(change);
+                distinct.len() - 1
+            }) as u8
+        };
+        let situations = changes.iter().map(situation).collect();
+        let chances = |&change: &f64| Chances::new(temperatures, |t| acceptance.chance(change * unit, t));
+        Self {
+            situations,
+            coins: Coins::new(distinct.iter().map(chances).collect()),
+            members: vec![Word::default(); changes.len()],
+        }
     }
 
+    /// The lanes that accept a move from `old` to `new`.
+    ///
+    /// `entry` gives each spin of the site's stencil, and the lanes in which it reverses its product.
     #[inline(always)]
-    pub fn add(&mut self, mut carry: Bits<S>) {
-        for digit in &mut self.0 {
-            (*digit, carry) = (*digit ^ carry, *digit & carry);
+    pub fn accepted<S: Simd, M: BitSpins<P>, const P: usize>(
+        &mut self,
+        shape: &Shape,
+        (old, new): (BitSpin<S, P>, BitSpin<S, P>),
+        entry: impl Fn(usize) -> (BitSpin<S, P>, Bits<S>),
+        streams: &mut Streams,
+    ) -> Bits<S> {
+        let simd = old[0].simd;
+        let wins = self.coins.toss(streams);
+        // Shell after shell, the lanes in which more than 0, 1, 2, ... tests pass.
+        let mut more_than = [filled(simd, false); MOST_TESTS];
+        let (mut entries, mut tests) = (0, 0);
+        for &(count, others) in shape {
+            let first = tests;
+            for _ in 0..count {
+                let (mut product, mut negated) = ([filled(simd, false); P], filled(simd, false));
+                for _ in 0..others {
+                    let (spin, reverses) = entry(entries);
+                    product = each(
+                        #[inline(always)]
+                        |plane| product[plane] ^ spin[plane],
+                    );
+                    negated ^= reverses;
+                    entries += 1;
+                }
+                for which in 0..M::TESTS {
+                    let passes = M::test(which, old, new, product) ^ negated;
+                    for level in (first..tests).rev() {
+                        more_than[level + 1] |= more_than[level] & passes;
+                    }
+                    more_than[first] |= passes;
+                    tests += 1;
+                }
+            }
         }
+        let inner = shape.first().map_or(0, |&(count, _)| count * M::TESTS);
+        if shape.len() < 2 {
+            return look_up(simd, &more_than[..inner], &self.situations, wins);
+        }
+        let (members, mut known, mut first) = (&mut self.members[..], 1, inner);
+        members[0] = Word([u64::MAX; 4]);
+        for &(count, _) in &shape[1..] {
+            let (tests, mut higher) = (count * M::TESTS, filled(simd, false));
+            for passed in (0..=tests).rev() {
+                let at_least = if passed == 0 { filled(simd, true) } else { more_than[first + passed - 1] };
+                for earlier in 0..known {
+                    let lanes = members[earlier].load(simd) & at_least & !higher;
+                    members[passed * known + earlier] = Word(lanes.to_array());
+                }
+                higher = at_least;
+            }
+            (known, first) = (known * (tests + 1), first + tests);
+        }
+        let mut accepted = filled(simd, false);
+        for (lanes, row) in members[..known].iter().zip(self.situations.chunks_exact(inner + 1)) {
+            accepted |= lanes.load(simd) & look_up(simd, &more_than[..inner], row, wins);
+        }
+        accepted
     }
 }
 
-impl FlipTable {
-    fn new(update: Update, system: &System, temperatures: &Temperatures) -> Self {
-        let chance = |change: f64, temperature: f64| {
-            let weight = if change == 0.0 { 1.0 } else { (-change / temperature).exp() };
-            match update {
-                Update::HeatBath => 1.0 / (1.0 + 1.0 / weight),
-                Update::RandomMetropolis => weight,
-                _ => MAX_ACCEPTANCE * weight,
-            }
-        };
-        let chances =
-            |change| Chances::new(temperatures.iter().map(|&(lanes, t)| (lanes, chance(change, t))));
-        let none = |_| Flips { situations: vec![], coins: Coins::new(vec![]) };
-        let mut by_degree: Vec<_> = (0..=MOST_NEIGHBOURS).map(none).collect();
-        for &degree in system.degrees() {
-            let (mut situations, mut all) = (vec![], vec![chances(0.0)]);
-            for unlike in 0..=degree {
-                for down in 0..=usize::from(system.field != 0.0) {
-                    let change = 2.0 * system.coupling * (degree as f64 - 2.0 * unlike as f64)
-                        + 2.0 * system.field * (1.0 - 2.0 * down as f64);
-                    let change = if change.abs() < 1e-12 * system.energy_unit() { 0.0 } else { change };
-                    if change > 0.0 || (change < 0.0 && update == Update::HeatBath) {
-                        situations.push(each(|bit| {
-                            Word([((unlike | down << 4) as u64 >> bit & 1).wrapping_sub(1); 4])
-                        }));
-                        all.push(chances(change));
-                    }
-                }
-            }
-            by_degree[degree] = Flips { situations, coins: Coins::new(all) };
-        }
-        Self { update, in_field: system.field != 0.0, by_degree }
+/// In each lane, the win of the situation that its count of passed tests names.
+#[inline(always)]
+fn look_up<S: Simd>(simd: S, more_than: &[Bits<S>], situations: &[u8], wins: &[Word]) -> Bits<S> {
+    let situations = &situations[..=more_than.len()];
+    let mut won = wins[usize::from(situations[0])].load(simd);
+    for (&lanes, &situation) in more_than.iter().zip(&situations[1..]) {
+        won = select(lanes, wins[usize::from(situation)].load(simd), won);
     }
+    won
+}
 
-    /// Which lanes flip.
-    #[inline(always)]
-    pub fn flips<S: Simd>(
-        &mut self,
-        own: Bits<S>,
-        Unlike(count): Unlike<S>,
-        degree: usize,
-        streams: &mut Streams,
-    ) -> Bits<S> {
-        let simd = own.simd;
-        let present = [count[0], count[1], count[2], count[3], own & filled(simd, self.in_field)];
-        let Flips { situations, coins } = &mut self.by_degree[degree];
-        let wins = coins.toss(streams);
-        let mut flips = wins[0].load(simd);
-        for (situation, wins) in situations.iter().zip(&wins[1..]) {
-            let mut members = filled(simd, true);
-            for (bits, pattern) in present.iter().zip(situation) {
-                members &= *bits ^ pattern.load(simd);
+/// All chains of a bundle, and their sources of chance.
+pub struct BitChains<'a, M, const P: usize> {
+    pub model: M,
+    pub spins: &'a mut [[Word; P]],
+    pub streams: &'a mut Streams,
+    pub rng: &'a mut Rng,
+}
+
+#[inline(always)]
+pub fn load<S: Simd, const P: usize>(simd: S, spin: &[Word; P]) -> BitSpin<S, P> {
+    each(
+        #[inline(always)]
+        |plane| spin[plane].load(simd),
+    )
+}
+
+impl MoveTable {
+    fn new<M: BitSpins<P>, const P: usize>(
+        acceptance: Acceptance,
+        system: &System,
+        temperatures: &Temperatures,
+    ) -> Self {
+        let (mut shapes, mut kinds) = (vec![], vec![]);
+        for shells in &system.stencils().kinds {
+            let mut changes = vec![0.0];
+            for shell in shells {
+                let tests = shell.count * M::TESTS;
+                let own =
+                    |passed: usize| M::TEST_ENERGY * shell.coupling * (tests as f64 - 2.0 * passed as f64);
+                changes = (0..=tests)
+                    .flat_map(|passed| changes.iter().map(move |change| change + own(passed)))
+                    .collect();
             }
-            flips ^= members & (flips ^ wins.load(simd));
+            shapes.push(shells.iter().map(|shell| (shell.count, shell.others)).collect());
+            kinds.push(Moves::new(&changes, acceptance, system.energy_unit(), temperatures));
         }
-        flips
+        Self { acceptance, shapes, kinds }
     }
 
     /// Sweeps with lanes across chains.
     #[inline(always)]
-    pub fn sweep<S: Simd>(
+    pub fn sweep<S: Simd, M: BitSpins<P>, const P: usize>(
         &mut self,
         simd: S,
-        links: Links,
-        spins: &mut [Word],
+        stencils: &Stencils,
+        chains: BitChains<M, P>,
         sweeps: &mut Sweeps,
-        streams: &mut Streams,
     ) -> Result<()> {
+        let uniform = self.shapes.len() == 1 && stencils.negated.is_empty();
+        // A shape that is known when compiling unrolls the kernel, and keeps its counts in registers.
+        macro_rules! unrolled_for {
+            ($($shape:expr, if $applies:expr;)*) => {$(
+                if const { $applies } && uniform && self.shapes[0] == $shape {
+                    return self.sweep_shape(simd, Some(&$shape), stencils, chains, sweeps);
+                }
+            )*};
+        }
+        unrolled_for! {
+            [(4, 1)], if true; // square
+            [(6, 1)], if P < 3; // cubic and triangular
+            [(4, 1), (1, 0)], if M::TESTS == 1; // square, in a field
+            [(4, 1), (4, 1)], if M::TESTS == 1; // J₁–J₂
+            [(6, 2)], if M::TESTS == 1; // Baxter–Wu
+            [(4, 3)], if M::TESTS == 1; // cubic gauge theory
+        }
+        self.sweep_shape(simd, None, stencils, chains, sweeps)
+    }
+
+    /// `uniform` promises that every site has this shape, and that no product is negated.
+    #[inline(always)]
+    fn sweep_shape<S: Simd, M: BitSpins<P>, const P: usize>(
+        &mut self,
+        simd: S,
+        uniform: Option<&Shape>,
+        stencils: &Stencils,
+        BitChains { model, spins, streams, rng }: BitChains<M, P>,
+        sweeps: &mut Sweeps,
+    ) -> Result<()> {
+        let (rows, shapes, kinds) = (stencils.others.rows(), &self.shapes[..], &mut self.kinds[..]);
         sweeps.run(
-            spins.len(),
+            sweeps.attempts(spins.len()),
             #[inline(always)]
-            |site| {
-                let (own, mut unlike) = (spins[site].load(simd), Unlike::new(simd));
-                let degree = links.visit(
-                    site,
+            |site, lazy| {
+                let (kind, span) = match uniform {
+                    Some(shape) => {
+                        let length: usize = shape.iter().map(|(count, others)| count * others).sum();
+                        (0, site * length..(site + 1) * length)
+                    }
+                    None => (stencils.kind_of[site] as usize, rows.span(site)),
+                };
+                let (first, others, old) = (span.start, &rows.entries[span], load(simd, &spins[site]));
+                let new = model.other(old, rng);
+                let mut accepted = kinds[kind].accepted::<S, M, P>(
+                    uniform.unwrap_or_else(|| &shapes[kind]),
+                    (old, new),
                     #[inline(always)]
-                    |other, weight| {
-                        unlike.add(
-                            own ^ spins[other].load(simd)
-                                ^ filled(simd, weight.is_some_and(f32::is_sign_negative)),
-                        );
+                    |entry| {
+                        let negated = uniform.is_none() && stencils.negated.get(first + entry) == Some(&true);
+                        (load(simd, &spins[others[entry] as usize]), filled(simd, negated))
                     },
+                    streams,
                 );
-                spins[site] = Word((own ^ self.flips(own, unlike, degree, streams)).to_array());
+                if lazy {
+                    accepted &= rng.bits(simd);
+                }
+                spins[site] = each(
+                    #[inline(always)]
+                    |plane| Word(select(accepted, new[plane], old[plane]).to_array()),
+                );
             },
         )
-    }
-}
-
-/// The chances that a satisfied bond holds, and that the field holds a spin which follows it.
-pub struct BondTable([Coins; 2]);
-
-impl BondTable {
-    pub fn new(system: &System, temperatures: &Temperatures) -> Self {
-        Self([system.coupling, system.field].map(|strength| {
-            let chance = |t: f64| if strength == 0.0 { 0.0 } else { -(-2.0 * strength.abs() / t).exp_m1() };
-            Coins::new(vec![Chances::new(temperatures.iter().map(|&(lanes, t)| (lanes, chance(t))))])
-        }))
-    }
-
-    /// One Wolff step in every lane. Returns the clusters' total size and the passes of the flood.
-    #[inline(always)]
-    pub fn flip_clusters<S: Simd>(
-        &mut self,
-        simd: S,
-        system: &System,
-        spins: &mut [Word],
-        (chains, rng): (usize, &mut Rng),
-        streams: &mut Streams,
-        meter: &mut Meter,
-    ) -> Result<(usize, usize)> {
-        let (edges, nobody) = (system.lattice().edges(), filled(simd, false));
-        let mut bonds = Vec::with_capacity(edges.len() + 1);
-        for (edge, &[a, b]) in edges.iter().enumerate() {
-            let unlike = spins[a as usize].load(simd) ^ spins[b as usize].load(simd);
-            let satisfied = unlike ^ filled(simd, system.bond(edge) > 0.0);
-            bonds.push(satisfied & self.0[0].toss(streams)[0].load(simd));
-        }
-        bonds.push(nobody);
-        let mut cluster = vec![nobody; spins.len()];
-        for lane in 0..chains {
-            cluster[rng.below(spins.len())][lane / 64] |= 1 << (lane % 64);
-        }
-        let passes = system.flood_order().flood(
-            &mut cluster,
-            &bonds,
-            #[inline(always)]
-            |lanes| any(lanes),
-            meter,
-        )?;
-        let mut held = nobody;
-        if system.field != 0.0 {
-            for (spin, &lanes) in spins.iter().zip(&cluster) {
-                let following = spin.load(simd) ^ filled(simd, system.field > 0.0);
-                held |= lanes & following & self.0[1].toss(streams)[0].load(simd);
-            }
-        }
-        let mut sizes = nobody;
-        for (spin, &lanes) in spins.iter_mut().zip(&cluster) {
-            *spin = Word((spin.load(simd) ^ (lanes & !held)).to_array());
-            sizes += lanes.count_ones();
-        }
-        Ok((sizes.reduce_sum() as usize, passes))
     }
 }

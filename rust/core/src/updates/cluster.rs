@@ -3,6 +3,7 @@
 //! A bond joins two spins with chance `1 - e^(-cost/T)`, where the cost is the energy of moving
 //! only one of them. The field is a bond to a fixed ghost spin: a cluster that it holds stays.
 
+use super::{MAX_ACCEPTANCE, Traversal};
 use crate::lanes::planes::Planes;
 use crate::lanes::random::Rng;
 use crate::lattice::Graph;
@@ -13,7 +14,16 @@ use crate::{Result, System, Update};
 /// Nanoseconds, roughly, for each site of a cluster, in a chain alone and in one lane of many.
 pub const SITE_COST: [usize; 2] = [8, 13];
 
-/// One chain of a block, however it is stored.
+/// The chance that a Wolff step is skipped.
+///
+/// When it is very hot, every step flips exactly one spin, which fixes the parity of the state. The
+/// chance falls as the square of the chance of such a step, so it plays no part near any transition.
+pub fn skip_chance(system: &System, temperature: f64) -> f64 {
+    let beta = f64::from(system.beta(temperature)) / system.energy_unit();
+    (1.0 - MAX_ACCEPTANCE) * (-4.0 * system.stiffness() * beta).exp()
+}
+
+/// One chain of a bundle, however it is stored.
 pub trait Chain<const D: usize> {
     /// Whether other chains lie between its spins.
     const STRIDED: bool;
@@ -70,17 +80,23 @@ pub struct Strengths {
     pub(super) uniform: bool,
     /// 2h/T.
     pub(super) field: f32,
+    /// See [`skip_chance`].
+    pub(super) skip: f32,
 }
 
 impl Strengths {
     pub fn new<M: Spins<D>, const D: usize>(system: &System, temperature: f64) -> Self {
         let beta = f64::from(system.beta(temperature)) / system.energy_unit();
-        let (coupling, cost) = (system.coupling * beta, M::ONLY_COST.filter(|_| system.equal_strengths));
+        let (coupling, cost) = (
+            system.coupling * beta,
+            M::ONLY_COST.filter(|_| system.strengths.as_ref().is_some_and(|all| all.len() == 1)),
+        );
         let chance = |cost: f64| (-(-cost * coupling.abs()).exp_m1() / cost).copysign(coupling);
         Self {
             coupling: cost.map_or(coupling, chance) as f32,
             uniform: cost.is_some(),
             field: (2.0 * system.field * beta) as f32,
+            skip: skip_chance(system, temperature) as f32,
         }
     }
 }
@@ -102,6 +118,12 @@ impl<M, C> Grower<'_, M, C> {
         M: Spins<D>,
         C: Chain<D>,
     {
-        if update == Update::Wolff { self.wolff(steps, meter) } else { self.swendsen_wang(steps, meter) }
+        match update.traversal() {
+            Traversal::OneCluster => self.wolff(steps, meter),
+            Traversal::AllClusters => self.swendsen_wang(steps, meter),
+            Traversal::Forwards | Traversal::ThereAndBack | Traversal::Random => {
+                unreachable!("a local update grows no cluster")
+            }
+        }
     }
 }

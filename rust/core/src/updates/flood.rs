@@ -1,11 +1,11 @@
 //! Wolff clusters in every lane at once: draw all bonds, then flood from one seed for each lane.
 
-use super::cluster::SITE_COST;
+use super::cluster::{SITE_COST, Strengths};
 use super::sweep::Conditions;
-use crate::lanes::each;
 use crate::lanes::planes::Planes;
 use crate::lanes::random::{Lanewise, Noise, Rng};
-use crate::lanes::real::Real;
+use crate::lanes::real::{Float, Real};
+use crate::lanes::{LANES, each};
 use crate::lattice::flood::{DRAW_COST, PASS_COST};
 use crate::meter::Meter;
 use crate::models::Spins;
@@ -48,7 +48,7 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     (spins, system): (M, &System),
     mut planes: Planes<D>,
     conditions: Conditions<f32x16<S>>,
-    (chains, rng): (usize, &mut Rng),
+    (chains, strengths, rng): (usize, &[Strengths; LANES], &mut Rng),
     meter: &mut Meter,
 ) -> Result<(usize, usize)> {
     let (like, edges) = (conditions.beta, system.lattice().edges());
@@ -72,7 +72,11 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
         cluster[noise.1.below(system.sites())] |= 1 << lane;
     }
     let passes = system.flood_order().flood(&mut cluster, &bonds, |lanes| lanes != 0, meter)?;
-    let mut held = 0;
+    let skips = like.read(&each::<_, LANES>(
+        #[inline(always)]
+        |lane| strengths[lane].skip,
+    ));
+    let mut held = noise.uniform().less(skips).to_bitmask() as u16;
     if system.field != 0.0 {
         for (site, lanes) in cluster.iter().enumerate() {
             let cost = planes.get(like, site)[0] * conditions.field * conditions.beta * 2.0;

@@ -1,5 +1,6 @@
 //! Updates move a state and keep the Gibbs distribution.
 
+pub(crate) mod bit_clusters;
 pub(crate) mod bitwise;
 pub(crate) mod cluster;
 pub(crate) mod flood;
@@ -13,7 +14,7 @@ mod swendsen_wang;
 mod wolff;
 
 use crate::error::require;
-use crate::{Error, Model, Result, System};
+use crate::{Error, Result, System};
 
 /// A way to move. One step is one sweep, except that it is one cluster for [`Update::Wolff`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -22,6 +23,8 @@ pub enum Update {
     Metropolis,
     /// Metropolis at randomly drawn sites.
     RandomMetropolis,
+    /// A Metropolis sweep forwards and then one backwards, which together obey detailed balance.
+    SymmetricMetropolis,
     /// Each spin in turn is drawn afresh, given its neighbours.
     HeatBath,
     /// Each spin in turn is reflected about its local field. It conserves the energy.
@@ -43,12 +46,25 @@ pub type Schedule = Vec<(Update, usize)>;
 /// move in 16 makes the sweep ergodic.
 pub(crate) const MAX_ACCEPTANCE: f64 = 15.0 / 16.0;
 
+/// How an update goes through the lattice, which decides the layouts that suit it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Traversal {
+    /// Site by site in a fixed order, so sites that share no term can move at once.
+    Forwards,
+    ThereAndBack,
+    /// Each attempt may depend on the one before, so one chain cannot fill a vector.
+    Random,
+    OneCluster,
+    AllClusters,
+}
+
 impl Update {
     /// Every update, by name.
-    pub fn all(skew: f64) -> [(&'static str, Self); 8] {
+    pub fn all(skew: f64) -> [(&'static str, Self); 9] {
         [
             ("metropolis", Self::Metropolis),
             ("random_metropolis", Self::RandomMetropolis),
+            ("symmetric_metropolis", Self::SymmetricMetropolis),
             ("heat_bath", Self::HeatBath),
             ("overrelaxation", Self::Overrelaxation),
             ("suwa_todo", Self::SuwaTodo),
@@ -68,44 +84,64 @@ impl Update {
 
     /// Refuses, with the reason, an update that does not fit the system.
     pub fn check(self, system: &System) -> Result<()> {
-        let model = system.model();
+        let (states, abilities) = (system.model().states(), system.model().abilities());
         match self {
+            Self::Metropolis | Self::RandomMetropolis | Self::SymmetricMetropolis | Self::HeatBath => {}
             Self::Overrelaxation => {
                 require!(
-                    model.states() == 0,
+                    states == 0,
                     "update \"overrelaxation\" needs continuous spins: a discrete spin's mirror image about its field is not a state"
                 );
             }
             Self::SuwaTodo => {
                 require!(
-                    model.states() > 0,
+                    states > 0,
                     "update \"suwa_todo\" needs discrete spins: it shares out weight among a finite list of states"
                 );
             }
             Self::Skewed(skew) => {
                 require!(
-                    model == Model::Ising,
-                    "update \"skewed\" needs Ising spins: it favours flips of one sign"
+                    abilities.signs && !abilities.products,
+                    "update \"skewed\" needs Ising spins that interact in pairs: it favours flips of one sign"
                 );
                 require!((0.0..=1.0).contains(&skew), "skew must be from 0 to 1, not {skew}");
             }
-            Self::Wolff | Self::SwendsenWang if matches!(model, Model::Potts(_)) => {
+            Self::Wolff | Self::SwendsenWang if abilities.products => {
                 require!(
-                    (0..system.lattice().edges().len()).all(|edge| system.bond(edge) >= 0.0),
+                    abilities.reflections,
+                    "a cluster update reverses the signs of spins, so it needs states that are symmetric about zero"
+                );
+                require!(
+                    system.terms.iter().flat_map(|term| &term.powers).all(|power| power % 2 == 0),
+                    "a cluster update joins spins along bonds, so apart from bonds and a uniform field it needs terms in which every spin has an even power"
+                );
+            }
+            Self::Wolff | Self::SwendsenWang => {
+                require!(
+                    abilities.reflections
+                        || (0..system.lattice().edges().len()).all(|edge| system.bond(edge) >= 0.0),
                     "a cluster update of the Potts model needs J ≥ 0: its bonds join equal spins only"
                 );
             }
-            _ => {}
         }
         Ok(())
     }
 
-    pub(crate) fn is_cluster(self) -> bool {
-        matches!(self, Self::Wolff | Self::SwendsenWang)
+    pub(crate) fn traversal(self) -> Traversal {
+        match self {
+            Self::Metropolis | Self::HeatBath | Self::Overrelaxation | Self::SuwaTodo => Traversal::Forwards,
+            Self::SymmetricMetropolis => Traversal::ThereAndBack,
+            Self::RandomMetropolis | Self::Skewed(_) => Traversal::Random,
+            Self::Wolff => Traversal::OneCluster,
+            Self::SwendsenWang => Traversal::AllClusters,
+        }
     }
 
-    /// Whether each attempt depends on the one before, so that one chain cannot fill a vector.
-    pub(crate) fn is_sequential(self) -> bool {
-        matches!(self, Self::RandomMetropolis | Self::Skewed(_))
+    /// Whether it obeys detailed balance even when its lanes share a vector.
+    pub(crate) fn is_reversible(self) -> bool {
+        match self.traversal() {
+            Traversal::ThereAndBack | Traversal::OneCluster | Traversal::AllClusters => true,
+            Traversal::Forwards | Traversal::Random => false,
+        }
     }
 }

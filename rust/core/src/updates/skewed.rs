@@ -14,7 +14,7 @@ use crate::lanes::real::Float;
 use crate::lattice::Links;
 use crate::models::Surroundings;
 
-/// `sweeps` must shuffle the sites, and `sign` holds ε.
+/// `sweeps` must draw the sites, and `sign` holds ε.
 #[inline(always)]
 pub fn run<R: Float, const D: usize>(
     sweeps: &mut Sweeps,
@@ -38,7 +38,7 @@ pub fn run<R: Float, const D: usize>(
         sweeps.run(
             attempts,
             #[inline(always)]
-            |slot| {
+            |slot, _| {
                 let bias = *sign * skew;
                 let [plain, signed] = rates[slot];
                 let flips = (noise.uniform() * 2.0).less(plain - bias * signed);

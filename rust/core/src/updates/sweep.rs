@@ -1,12 +1,13 @@
 //! One loop that applies any single-spin rule, with lanes across chains or across sites.
 
+use super::Traversal;
 use crate::Result;
 use crate::lanes::planes::Planes;
 use crate::lanes::random::{Lanewise, Noise, Rng};
 use crate::lanes::real::Float;
 use crate::lanes::{LANES, each};
-use crate::lattice::Links;
 use crate::lattice::colouring::{Colouring, Source};
+use crate::lattice::{Links, Shell};
 use crate::meter::Meter;
 use crate::models::{Spins, Surroundings};
 
@@ -54,6 +55,37 @@ pub trait Neighbourhood {
         vector: usize,
         visit: impl FnMut([R; D], Option<R>),
     );
+    /// As [`Surroundings::products`].
+    fn products<R: Float, const D: usize>(
+        &self,
+        planes: &Planes<D>,
+        like: R,
+        vector: usize,
+        visit: impl FnMut(u8, R),
+    );
+}
+
+/// Sums the products of each shell. `factor` gives the spin at each entry of the stencil.
+#[inline(always)]
+fn sum_shells<R: Float>(
+    shells: &[Shell],
+    like: R,
+    factor: impl Fn(usize) -> R,
+    mut visit: impl FnMut(u8, R),
+) {
+    let mut entry = 0;
+    for shell in shells {
+        let mut sum = like.splat(0.0);
+        for _ in 0..shell.count {
+            let mut product = like.splat(1.0);
+            for _ in 0..shell.others {
+                product = product * factor(entry);
+                entry += 1;
+            }
+            sum = sum + product;
+        }
+        visit(shell.power, sum * shell.coupling as f32);
+    }
 }
 
 impl Neighbourhood for Links<'_> {
@@ -84,6 +116,43 @@ impl Neighbourhood for Links<'_> {
             },
         );
     }
+
+    #[inline(always)]
+    fn products<R: Float, const D: usize>(
+        &self,
+        planes: &Planes<D>,
+        like: R,
+        slot: usize,
+        visit: impl FnMut(u8, R),
+    ) {
+        if let Some(stencils) = self.products {
+            let (shells, others) =
+                (&stencils.kinds[stencils.kind_of[slot] as usize], stencils.others.rows().row(slot));
+            sum_shells(
+                shells,
+                like,
+                #[inline(always)]
+                |entry| planes.get(like, others[entry] as usize)[0],
+                visit,
+            );
+        }
+    }
+}
+
+impl Colouring {
+    #[inline(always)]
+    fn fetch<R: Float>(&self, plane: &[f32], like: R, source: Source) -> R {
+        match source {
+            Source::Run(first) => like.read(&plane[first as usize..]),
+            Source::Scattered(index) => {
+                let slots = &self.scattered[index as usize];
+                like.read(&each::<_, LANES>(
+                    #[inline(always)]
+                    |lane| plane[slots[lane] as usize],
+                ))
+            }
+        }
+    }
 }
 
 impl Neighbourhood for Colouring {
@@ -104,16 +173,7 @@ impl Neighbourhood for Colouring {
         for (entry, &source) in span.clone().zip(&self.sources.entries[span]) {
             let spin = each(
                 #[inline(always)]
-                |c| match source {
-                    Source::Run(first) => like.read(&planes.0[c][first as usize..]),
-                    Source::Scattered(index) => {
-                        let slots = &self.scattered[index as usize];
-                        like.read(&each::<_, LANES>(
-                            #[inline(always)]
-                            |lane| planes.0[c][slots[lane] as usize],
-                        ))
-                    }
-                },
+                |c| self.fetch(planes.0[c], like, source),
             );
             visit(
                 spin,
@@ -121,6 +181,27 @@ impl Neighbourhood for Colouring {
                     #[inline(always)]
                     |weights| like.read(&weights[entry]),
                 ),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn products<R: Float, const D: usize>(
+        &self,
+        planes: &Planes<D>,
+        like: R,
+        group: usize,
+        visit: impl FnMut(u8, R),
+    ) {
+        if let Some(stencils) = &self.graph.products {
+            let (shells, sources) =
+                (&stencils.kinds[stencils.kind_of[group * LANES] as usize], self.factors.rows().row(group));
+            sum_shells(
+                shells,
+                like,
+                #[inline(always)]
+                |entry| self.fetch(planes.0[0], like, sources[entry]),
+                visit,
             );
         }
     }
@@ -141,57 +222,102 @@ impl<N: Neighbourhood, R: Float, const D: usize> Surroundings<R, D> for Site<'_,
     }
 
     #[inline(always)]
+    fn products(&self, visit: impl FnMut(u8, R)) {
+        self.neighbourhood.products(self.planes, self.conditions.field, self.vector, visit);
+    }
+
+    #[inline(always)]
     fn coupling_and_field(&self) -> (R, R) {
         (self.conditions.coupling, self.conditions.field)
+    }
+}
+
+/// Attempts between two looks at the meter.
+const CHUNK: usize = 1 << 14;
+/// Attempts whose sites are worked out together.
+const TILE: usize = 16;
+/// In a random order, moves that are all accepted would fix the parity of the state after each sweep.
+/// So each lane skips each of the last two attempts half of the time, and a sweep has one attempt more.
+const LAZY_ATTEMPTS: usize = 2;
+
+/// The order in which a sweep takes the sites.
+pub enum Order<'a> {
+    Forwards,
+    ThereAndBack,
+    Random(&'a mut Rng, Links<'a>),
+}
+
+impl<'a> Order<'a> {
+    /// For a local update. `links` is called only if the sites are drawn.
+    pub fn new(traversal: Traversal, rng: &'a mut Rng, links: impl FnOnce() -> Links<'a>) -> Self {
+        match traversal {
+            Traversal::Forwards => Self::Forwards,
+            Traversal::ThereAndBack => Self::ThereAndBack,
+            Traversal::Random => Self::Random(rng, links()),
+            Traversal::OneCluster | Traversal::AllClusters => unreachable!("a cluster update makes no sweep"),
+        }
     }
 }
 
 /// How many sweeps to make, in which order, and whom to tell.
 pub struct Sweeps<'a, 'm> {
     pub count: usize,
-    /// Draws the sites, if they are not to be taken in order.
-    pub shuffle: Option<(&'a mut Rng, Links<'a>)>,
+    pub order: Order<'a>,
     /// Of one attempt.
     pub cost: usize,
     pub meter: &'a mut Meter<'m>,
 }
 
 impl Sweeps<'_, '_> {
-    /// Calls `attempt` once per sweep for each of `vectors`, stopping soon after a cancellation.
+    /// The attempts that make one sweep over so many vectors.
     #[inline(always)]
-    pub fn run(&mut self, vectors: usize, mut attempt: impl FnMut(usize)) -> Result<()> {
-        const CHUNK: usize = 1 << 14;
-        const TILE: usize = 16;
-        for _ in 0..self.count {
-            let mut first = 0;
-            while first < vectors {
-                let last = vectors.min(first + CHUNK);
-                for start in (first..last).step_by(TILE) {
-                    let count = TILE.min(last - start);
-                    // Even vectors go before odd ones: a neighbour that has only just moved must be waited for.
-                    let mut tile: [usize; TILE] = each(
+    pub fn attempts(&self, vectors: usize) -> usize {
+        if matches!(self.order, Order::Random(..)) { vectors + LAZY_ATTEMPTS / 2 } else { vectors }
+    }
+
+    /// Makes so many attempts in each sweep, and stops soon after a cancellation. `attempt` gets a
+    /// vector, and whether the attempt is a lazy one.
+    #[inline(always)]
+    pub fn run(&mut self, attempts: usize, mut attempt: impl FnMut(usize, bool)) -> Result<()> {
+        let (passes, first_lazy) = match self.order {
+            Order::Forwards => (1, usize::MAX),
+            Order::ThereAndBack => (2, usize::MAX),
+            Order::Random(..) => (1, attempts - LAZY_ATTEMPTS),
+        };
+        let tiles = attempts.div_ceil(TILE);
+        for pass in 0..self.count.saturating_mul(passes) {
+            let backwards = pass % passes == 1;
+            for step in 0..tiles {
+                let start = TILE * if backwards { tiles - 1 - step } else { step };
+                let count = TILE.min(attempts - start);
+                // Even vectors go before odd ones: a neighbour that has only just moved must be waited for.
+                let mut tile: [usize; TILE] = each(
+                    #[inline(always)]
+                    |k| start + if count == TILE { k * 2 % TILE + k * 2 / TILE } else { k },
+                );
+                if backwards {
+                    tile[..count].reverse();
+                }
+                if let Order::Random(rng, links) = &mut self.order {
+                    tile[..count].fill_with(
                         #[inline(always)]
-                        |k| start + if count == TILE { k * 2 % TILE + k * 2 / TILE } else { k },
+                        || links.slots[rng.below(links.slots.len())] as usize,
                     );
-                    if let Some((rng, links)) = &mut self.shuffle {
-                        tile[..count].fill_with(
-                            #[inline(always)]
-                            || links.slots[rng.below(links.slots.len())] as usize,
-                        );
-                        if vectors > CHUNK {
-                            // Fetched together, their neighbours' lists miss the cache at once and not in turn.
-                            let firsts =
-                                tile[..count].iter().filter_map(|&slot| links.neighbours.row(slot).first());
-                            std::hint::black_box(firsts.fold(0, |all, other| all ^ other));
-                        }
-                    }
-                    for &vector in &tile[..count] {
-                        attempt(vector);
+                    if attempts > CHUNK {
+                        // Fetched together, their neighbours' lists miss the cache at once and not in turn.
+                        let firsts =
+                            tile[..count].iter().filter_map(|&slot| links.neighbours.row(slot).first());
+                        std::hint::black_box(firsts.fold(0, |all, other| all ^ other));
                     }
                 }
-                self.meter.spend(self.cost * (last - first))?;
-                first = last;
+                for (index, &vector) in (start..).zip(&tile[..count]) {
+                    attempt(vector, index >= first_lazy);
+                }
+                if (step + 1).is_multiple_of(CHUNK / TILE) {
+                    self.meter.spend(self.cost * CHUNK)?;
+                }
             }
+            self.meter.spend(self.cost * (attempts % CHUNK))?;
         }
         Ok(())
     }
@@ -210,13 +336,20 @@ impl Sweeps<'_, '_> {
         let noise = &mut Lanewise(like, rng);
         let mut candidates = Candidates { states, weights: vec![like; states.len()] };
         self.run(
-            neighbourhood.vectors(),
+            self.attempts(neighbourhood.vectors()),
             #[inline(always)]
-            |vector| {
+            |vector, lazy| {
                 let site = Site { neighbourhood, planes: &planes, conditions: &conditions, vector };
-                let spin =
-                    rule.apply(spins, planes.get(like, vector), &site, &conditions, &mut candidates, noise);
-                planes.set(vector, spin);
+                let old = planes.get(like, vector);
+                let mut new = rule.apply(spins, old, &site, &conditions, &mut candidates, noise);
+                if lazy {
+                    let skips = noise.uniform().less(like.splat(0.5));
+                    new = each(
+                        #[inline(always)]
+                        |c| R::select(skips, old[c], new[c]),
+                    );
+                }
+                planes.set(vector, new);
             },
         )
     }

@@ -59,7 +59,7 @@ impl<M, C> Grower<'_, M, C> {
         M: Spins<D>,
         C: Chain<D>,
     {
-        let (spins, Strengths { coupling, uniform, field }) = (self.spins, self.strengths);
+        let (spins, Strengths { coupling, uniform, field, .. }) = (self.spins, self.strengths);
         let (capacity, bonds) = (self.graph.neighbours.len(), self.graph.bonds());
         self.workspace.list.resize(capacity + 1, 0);
         for _ in 0..steps {
@@ -82,12 +82,12 @@ impl<M, C> Grower<'_, M, C> {
                     for (slot, draw) in (first..capacity).zip(self.rng.uniforms(BATCH.min(capacity - first))) {
                         let parent = parents[slot + 1] as usize;
                         parents[slot + 1] = (((draw + (1.0 - f32::EPSILON / 2.0)).to_bits() & 0x7f_ffff) * spins.cluster_moves() as u32) >> 23;
-                        let fate = parents[parent];
-                        parents[slot + 1] = fate;
+                        let choice = parents[parent];
+                        parents[slot + 1] = choice;
                         let spin = chain.spin(slot);
-                        let image = spins.reflect(spins.cluster_move(mirror, fate as i32 as f32), spin);
+                        let image = spins.reflect(spins.cluster_move(mirror, choice as i32 as f32), spin);
                         // A blend, because a choice would be compiled to a branch on a coin flip.
-                        let moves = fate.min(1) as i32 as f32;
+                        let moves = choice.min(1) as i32 as f32;
                         chain.set_spin(slot, each(#[inline(always)] |c| image[c] * moves + spin[c] * (1.0 - moves)));
                     }
                 }

@@ -10,6 +10,7 @@ use crate::lattice::Quads;
 use crate::meter::Meter;
 use crate::models::Spins;
 
+/// Members of the queue that are taken from its front or its back at a time.
 const TURN: usize = 64;
 
 /// For each set of four flags, the byte shuffle that packs the flagged words to the front.
@@ -65,7 +66,7 @@ impl<M, C> Grower<'_, M, C> {
         M: Spins<D>,
         C: Chain<D>,
     {
-        let (spins, Strengths { coupling, uniform, field }) = (self.spins, self.strengths);
+        let (spins, Strengths { coupling, uniform, field, skip }) = (self.spins, self.strengths);
         let (seed, mirror) =
             (self.graph.slots[self.rng.below(self.graph.slots.len())], spins.mirror(self.rng));
         let (queue, free) = (&mut self.workspace.list[..], &mut self.workspace.free[..]);
@@ -155,7 +156,7 @@ impl<M, C> Grower<'_, M, C> {
         }
         let unused = 4 * barriers.len();
         self.rng.give_back(uniform, unused);
-        if hold > 0.0 && hold > self.rng.exponential().into() {
+        if (hold > 0.0 && hold > self.rng.exponential().into()) || self.rng.uniform() < skip {
             for &slot in &queue[..tail] {
                 chain.set_spin(slot as usize, spins.reflect(mirror, chain.spin(slot as usize)));
             }

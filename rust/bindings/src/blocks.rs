@@ -1,7 +1,9 @@
 //! Lists of blocks, and of pilots.
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
-use phaserust::{Output, Pilot, Seed, Stage};
+use std::num::NonZero;
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyUntypedArrayMethods};
+use phaserust::{Bias, Disagreement, Output, Pilot, Seed, Stage};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -26,10 +28,13 @@ pub struct Block<'py> {
     burn_in: Rounds,
     spacing: Rounds,
     records: usize,
+    apart: bool,
+    bias: Option<([f64; 2], Vec<f64>)>,
+    binning: (usize, usize),
 }
 
 impl Block<'_> {
-    fn job(&self, system: &phaserust::System) -> PyResult<phaserust::Block<'_>> {
+    fn native(&self, system: &phaserust::System) -> PyResult<phaserust::Block<'_>> {
         let stage = |given: &Rounds| {
             schedule(&given.schedule).map(|schedule| Stage { schedule, rounds: given.rounds })
         };
@@ -41,6 +46,8 @@ impl Block<'_> {
             burn_in: stage(&self.burn_in)?,
             spacing: stage(&self.spacing)?,
             records: self.records,
+            apart: self.apart,
+            bias: self.bias.clone().map(|(range, log_weights)| Bias { range, log_weights }),
         })
     }
 }
@@ -68,12 +75,14 @@ pub struct Outputs<'py> {
     randomise: bool,
     probe: Option<Py<Probe>>,
     sums: Vec<PyReadwriteArray1<'py, f64>>,
+    followed: Vec<usize>,
+    series: Vec<PyReadwriteArray1<'py, f64>>,
     states: Vec<PyReadwriteArray1<'py, u8>>,
 }
 
 /// Returns for each block the swaps that were tried, those that were made, and the round trips.
 #[pyfunction]
-pub fn run_jobs(
+pub fn run_blocks(
     py: Python,
     system: &System,
     blocks: Vec<Block>,
@@ -86,51 +95,71 @@ pub fn run_jobs(
         .ok_or_else(|| PyValueError::new_err("rows must be disjoint and lie within the array"))?
         .into_iter();
     let mut work = vec![];
-    for ((block, sums), state) in blocks.iter().zip(&mut outputs.sums).zip(&mut outputs.states) {
-        let job = block.job(&system.0)?;
+    let arrays = outputs.sums.iter_mut().zip(&mut outputs.series).zip(&mut outputs.states);
+    for (given, ((sums, series), state)) in blocks.iter().zip(arrays) {
+        let block = given.native(&system.0)?;
         let output = Output {
-            configurations: stretches.by_ref().take(job.temperatures.len()).collect(),
+            configurations: stretches.by_ref().take(block.temperatures.len()).collect(),
             randomise: outputs.randomise,
             probe: outputs.probe.as_ref().map(|probe| &probe.get().probe),
             sums: sums.as_slice_mut()?,
+            followed: &outputs.followed,
+            series: series.as_slice_mut()?,
+            binning: given.binning,
             state: state.as_slice_mut()?,
         };
-        work.push((job, output));
+        work.push((block, output));
     }
     let swaps = threads::run(py, threads, progress, |watch| {
-        watch.each(work, |(job, output), _| job.run(&system.0, output, watch))
+        watch.each(work, |(block, output), _| block.run(&system.0, output, watch))
     })?;
     Ok(swaps.into_iter().map(|swaps| (swaps.attempts, swaps.accepted, swaps.round_trips)).collect())
 }
 
-/// The steps of each update, the burn-in, the spacing, and the rung that did not settle.
-type Tuning = (Vec<usize>, usize, usize, Option<usize>);
+/// A `phaserust.sampling.pilot.Trial`.
+#[derive(FromPyObject)]
+pub struct Trial<'py> {
+    block: Block<'py>,
+    rungs: Vec<usize>,
+    balance: bool,
+    round_trips: u64,
+    budget: f64,
+}
+
+/// The fields of a `phaserust.sampling.pilot.PilotReport`.
+type Report = (Vec<usize>, usize, usize, usize, f64, Option<usize>);
 
 #[pyfunction]
 pub fn run_pilots(
     py: Python,
     watched: (Py<Probe>, Vec<usize>),
-    blocks: Vec<Block>,
-    balance: bool,
-    budget: f64,
+    trials: Vec<Trial>,
     threads: usize,
     progress: Option<Py<PyAny>>,
-) -> PyResult<Vec<Tuning>> {
+) -> PyResult<Vec<Report>> {
     let (Probe { system, probe }, columns) = (watched.0.get(), &watched.1[..]);
-    let pilots = blocks
-        .iter()
-        .map(|block| Ok(Pilot { block: block.job(system)?, watched: (probe, columns), balance, budget }));
+    let pilots = trials.iter().map(|&Trial { ref block, ref rungs, balance, round_trips, budget }| {
+        let (block, rungs) = (block.native(system)?, rungs.clone());
+        Ok(Pilot { block, watched: (probe, columns), rungs, balance, round_trips, budget })
+    });
     let pilots = pilots.collect::<PyResult<_>>()?;
-    let tunings = threads::run(py, threads, progress, |watch| {
+    let reports = threads::run(py, threads, progress, |watch| {
         watch.each(pilots, |pilot: Pilot, _| pilot.run(system, watch))
     })?;
-    let flatten = |found: phaserust::Tuning| {
-        (
-            found.schedule.iter().map(|&(_, steps)| steps).collect(),
-            found.burn_in,
-            found.spacing,
-            found.unsettled,
-        )
+    let flatten = |found: phaserust::PilotReport| {
+        let steps = found.schedule.iter().map(|&(_, steps)| steps).collect();
+        (steps, found.settled, found.unstuck, found.spacing, found.round_cost, found.unsettled)
     };
-    Ok(tunings.into_iter().map(flatten).collect())
+    Ok(reports.into_iter().map(flatten).collect())
+}
+
+/// How far the chains, and the kinds of start, of a `[draw, chain]` series disagree.
+#[pyfunction]
+pub fn disagreement(
+    series: PyReadonlyArray2<f64>,
+    kinds: NonZero<usize>,
+    allowance: f64,
+) -> PyResult<(f64, f64)> {
+    let found = Disagreement::of(series.as_slice()?, series.shape()[1], kinds.get(), allowance);
+    Ok((found.chains, found.starts))
 }

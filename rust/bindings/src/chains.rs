@@ -2,12 +2,12 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1};
 use phaserust::{Ensemble, Seed, Update};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use crate::system::{Entry, System, schedule, updates};
+use crate::system::{Entry, Probe, System, schedule, updates};
 use crate::threads;
 
 /// The starts in a flat array of configurations. With `hot`, every second start is random.
@@ -44,15 +44,44 @@ impl Chains {
         Ok(Self(Mutex::new(ensemble)))
     }
 
-    fn advance(&self, py: Python, entries: Vec<Entry>, rounds: usize, threads: usize) -> PyResult<()> {
+    fn advance(
+        &self,
+        py: Python,
+        entries: Vec<Entry>,
+        rounds: usize,
+        apart: bool,
+        threads: usize,
+    ) -> PyResult<()> {
         let (schedule, ensemble) = (schedule(&entries)?, &mut *self.ensemble()?);
         // Waking other threads takes longer than a short call does.
         let steps = schedule.iter().map(|&(_, steps)| steps as f64).sum::<f64>() * rounds as f64;
         let threads = if steps * ensemble.sweep_cost() as f64 > 2e5 { threads } else { 1 };
         threads::run(py, threads, None, |watch| {
             ensemble.adapt(&updates(&schedule), watch)?;
-            ensemble.advance(&schedule, rounds, watch).map(drop)
+            let advance = if apart { Ensemble::advance_apart } else { Ensemble::advance };
+            advance(ensemble, &schedule, rounds, watch).map(drop)
         })
+    }
+
+    /// The most chains that now move together.
+    fn width(&self) -> PyResult<usize> {
+ Ok(self.ensemble()?.layout().width())
+ }
+
+    /// One column of the probe, for each chain.
+    fn measure<'py>(
+        &self,
+        py: Python<'py>,
+        probe: &Probe,
+        column: &str,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let ensemble = &mut *self.ensemble()?;
+        let values = threads::run(py, threads, None, |watch| {
+            probe.probe.check(ensemble.system())?;
+            Ok(ensemble.measure(&probe.probe, watch)?.swap_remove(probe.probe.column(column)?))
+        })?;
+        Ok(values.into_pyarray(py))
     }
 
     fn store(&self, py: Python, mut out: PyReadwriteArray1<u8>, threads: usize) -> PyResult<()> {

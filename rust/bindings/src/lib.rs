@@ -1,7 +1,7 @@
 //! `phaserust._core`: arrays in and out, the thread pool and Ctrl-C. It holds no physics.
 
+mod blocks;
 mod chains;
-mod jobs;
 mod langevin;
 mod system;
 mod threads;
@@ -48,9 +48,9 @@ mod _core {
     #[pymodule_export]
     use super::{
         backends,
+        blocks::{disagreement, run_blocks, run_pilots},
         chains::Chains,
         cpu_count, current_backend,
-        jobs::{run_jobs, run_pilots},
         langevin::{Dynamics, Potential},
         system::{Lattice, Probe, System, vorticity},
         updates, use_backend,

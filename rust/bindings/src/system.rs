@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn};
-use phaserust::{Layout, Model, Schedule, Twist, Update};
+use phaserust::{Layout, Model, Schedule, States, Symmetries, Term, Twist, Update};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -14,6 +14,17 @@ type Reals<'py> = PyReadonlyArray1<'py, f64>;
 
 fn tuples<const N: usize>(sites: &Sites) -> PyResult<Vec<[u32; N]>> {
     Ok(sites.as_slice()?.as_chunks().0.to_vec())
+}
+
+fn lists(all: &[Sites]) -> PyResult<Vec<Vec<u32>>> {
+    all.iter().map(|sites| Ok(sites.as_slice()?.to_vec())).collect()
+}
+
+/// A coupling, the power of each spin of a product, and the sites of all products.
+type GivenTerm<'py> = (f64, Vec<u8>, Sites<'py>);
+
+fn term((coupling, powers, sites): &GivenTerm) -> PyResult<Term> {
+    Ok(Term::new(*coupling, powers.clone(), sites.as_slice()?.to_vec()))
 }
 
 /// A `phaserust.Update`.
@@ -66,25 +77,44 @@ pub struct System(pub Arc<phaserust::System>);
 #[pymethods]
 impl System {
     #[new]
-    fn new(model: &str, states: usize, lattice: &Lattice, couplings: Reals, field: f64) -> PyResult<Self> {
-        let model = match model {
+    fn new(
+        spins: (String, Vec<f32>),
+        lattice: &Lattice,
+        couplings: Reals,
+        field: f64,
+        terms: Vec<GivenTerm>,
+        symmetries: (Vec<Sites>, Vec<Sites>, Vec<usize>),
+    ) -> PyResult<Self> {
+        let ((kind, states), (flips, permutations, periods)) = (spins, symmetries);
+        let model = match kind.as_str() {
             "ising" => Model::Ising,
             "xy" => Model::Xy,
-            "potts" => Model::Potts(states),
-            "clock" => Model::Clock(states),
+            "potts" => Model::Potts(states.len()),
+            "clock" => Model::Clock(states.len()),
             "heisenberg" => Model::Heisenberg,
-            _ => return Err(PyValueError::new_err(format!("there is no model {model:?}"))),
+            "integer" => Model::Integer(States::new(&states).map_err(to_python)?),
+            "fractional" => Model::Fractional(States::new(&states).map_err(to_python)?),
+            _ => return Err(PyValueError::new_err(format!("there are no spins of the kind {kind:?}"))),
         };
-        phaserust::System::new(model, Arc::clone(&lattice.0), couplings.as_slice()?, field)
-            .map(Self)
-            .map_err(to_python)
+        let terms = terms.iter().map(term).collect::<PyResult<_>>()?;
+        let symmetries = Symmetries { flips: lists(&flips)?, permutations: lists(&permutations)?, periods };
+        phaserust::System::with_terms(
+            model,
+            Arc::clone(&lattice.0),
+            couplings.as_slice()?,
+            field,
+            terms,
+            symmetries,
+        )
+        .map(Self)
+        .map_err(to_python)
     }
 
     fn check(&self, entries: Vec<Entry>) -> PyResult<()> {
         schedule(&entries)?.iter().try_for_each(|(update, _)| update.check(&self.0)).map_err(to_python)
     }
 
-    fn block_width(&self, chains: usize, entries: Vec<Entry>) -> PyResult<usize> {
+    fn bundle_width(&self, chains: usize, entries: Vec<Entry>) -> PyResult<usize> {
         Ok(Layout::choose(&self.0, chains, &updates(&schedule(&entries)?)).width())
     }
 
@@ -105,10 +135,11 @@ impl Probe {
     fn new(
         system: &System,
         groups: Vec<Sites>,
-        modes: Vec<Vec<f64>>,
+        modes: Vec<(String, Vec<f64>)>,
         twists: Vec<(Sites, Reals, Reals)>,
         plaquettes: Sites,
-        correlations: Vec<Sites>,
+        correlations: Vec<(String, Sites)>,
+        products: Vec<(String, GivenTerm)>,
     ) -> PyResult<Self> {
         let twist = |(pairs, stiffness, current): &(Sites, Reals, Reals)| {
             Ok(Twist {
@@ -118,14 +149,25 @@ impl Probe {
             })
         };
         let probe = phaserust::Probe {
-            groups: groups.iter().map(|sites| Ok(sites.as_slice()?.to_vec())).collect::<PyResult<_>>()?,
+            groups: lists(&groups)?,
             modes,
             twists: twists.iter().map(twist).collect::<PyResult<_>>()?,
             plaquettes: tuples(&plaquettes)?,
-            correlations: correlations.iter().map(tuples).collect::<PyResult<_>>()?,
+            correlations: correlations
+                .iter()
+                .map(|(name, pairs)| Ok((name.clone(), tuples(pairs)?)))
+                .collect::<PyResult<_>>()?,
+            products: products
+                .iter()
+                .map(|(name, given)| Ok((name.clone(), term(given)?)))
+                .collect::<PyResult<_>>()?,
         };
         probe.check(&system.0).map_err(to_python)?;
         Ok(Self { system: Arc::clone(&system.0), probe })
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.probe.names()
     }
 
     fn observe<'py>(

@@ -80,7 +80,10 @@ fn observables(criterion: &mut Criterion) {
             "correlations",
             &xy,
             &angles,
-            Probe { correlations: [1, 2, 4, 8].map(pairs).into(), ..Probe::basic(&xy) },
+            Probe {
+                correlations: [1, 2, 4, 8].map(|r| (format!("{r}"), pairs(r))).into(),
+                ..Probe::basic(&xy)
+            },
         ),
     ];
     let mut group = criterion.benchmark_group("observables");

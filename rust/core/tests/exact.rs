@@ -20,8 +20,9 @@ proptest! {
         for (name, update) in Update::all(0.9).into_iter().filter(|(_, update)| update.check(&system).is_ok()) {
             let mut chains = Ensemble::new(&system, &[temperature; CHAINS], &[None], &[update], Seed(seed), &watch)?;
             chains.advance(&[(update, 1)], 200, &watch)?;
-            let columns = chains.measure(&Probe::basic(&system), &watch)?;
-            let [mean, square] = [0, 1].map(|column| columns[column].iter().sum::<f64>() / CHAINS as f64);
+            let probe = Probe::basic(&system);
+            let columns = chains.measure(&probe, &watch)?;
+            let [mean, square] = [probe.column("energy")?, probe.column("energy^2")?].map(|column| columns[column].iter().sum::<f64>() / CHAINS as f64);
             let error = ((square - mean * mean) / CHAINS as f64).sqrt();
             prop_assert!((mean - ring_energy(sites, coupling, temperature)).abs() <= 5.0 * error, "{name}: {mean} ± {error}");
         }

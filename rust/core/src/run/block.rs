@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::ensemble::Ensemble;
+use super::multicanonical::Bias;
 use super::tempering::{Ladders, Swaps};
 use crate::error::require;
 use crate::meter::Watch;
+use crate::observables::sums::accumulate;
 use crate::{Probe, Result, Schedule, Seed, System};
 
 /// So many rounds of a schedule.
@@ -34,6 +36,10 @@ pub struct Block<'a> {
     pub spacing: Stage,
     /// The number of records.
     pub records: usize,
+    /// Whether each chain draws its own sites; see [`Ensemble::advance_apart`]. It rules out tempering.
+    pub apart: bool,
+    /// Makes the chains multicanonical. It rules out tempering.
+    pub bias: Option<Bias>,
 }
 
 /// Where a block's records go. Whatever is empty is not recorded.
@@ -41,12 +47,18 @@ pub struct Block<'a> {
 pub struct Output<'a> {
     /// For each chain, room for its first few records, or for all.
     pub configurations: Vec<&'a mut [u8]>,
-    /// Whether each recorded configuration gets a random global symmetry.
+    /// Whether each record is taken under a random symmetry.
     pub randomise: bool,
     /// What to measure at each record.
     pub probe: Option<&'a Probe>,
-    /// `[bin][column][chain]`: measurements are added to equal, consecutive bins.
+    /// `[column][chain]`: the sum of all measurements.
     pub sums: &'a mut [f64],
+    /// The columns that are also followed over time.
+    pub followed: &'a [usize],
+    /// `[bin][followed column][chain]`: the sums of consecutive records.
+    pub series: &'a mut [f64],
+    /// The records in a bin, and those that an earlier block has already put into the first.
+    pub binning: (usize, usize),
     /// The configurations at the end, from which a later block can go on.
     pub state: &'a mut [u8],
 }
@@ -59,22 +71,39 @@ impl Block<'_> {
             stages.iter().flat_map(|stage| &stage.schedule).map(|&(update, _)| update).collect();
         let ensemble =
             Ensemble::new(system, &self.temperatures, &self.starts, &updates, self.seed.child(0), watch)?;
-        Ladders::new(ensemble, &self.temperatures, self.rungs, self.seed.child(1))
+        require!(
+            self.rungs == 1 || !(self.apart || self.bias.is_some()),
+            "tempering takes neither a bias nor chains apart"
+        );
+        let mut ladders = Ladders::new(ensemble, &self.temperatures, self.rungs, self.seed.child(1))?;
+        ladders.bias = self.bias.clone();
+        Ok(ladders)
     }
 
     /// Does the block.
     pub fn run(&self, system: &Arc<System>, mut output: Output, watch: &Watch) -> Result<Swaps> {
         let (mut chains, bytes) = (self.start(system, watch)?, system.configuration_bytes());
-        let bin = output.probe.map_or(1, |probe| probe.columns() * self.temperatures.len());
+        let (count, (per_bin, filled)) = (self.temperatures.len(), output.binning);
+        let (bin, columns) =
+            (output.followed.len() * count, output.probe.map_or(0, |probe| probe.names().len()));
         require!(
-            output.probe.is_none() || (!output.sums.is_empty() && output.sums.len().is_multiple_of(bin)),
-            "sums must hold whole bins of {bin} numbers"
+            output.followed.iter().all(|&column| column < columns),
+            "only columns of the probe can be followed"
+        );
+        require!(
+            bin == 0
+                || (per_bin > 0 && output.series.len() >= (filled + self.records).div_ceil(per_bin) * bin),
+            "series must have room for every bin"
         );
         let total = self.burn_in.rounds as f64 + self.records as f64 * self.spacing.rounds as f64;
         let advance = |chains: &mut Ladders, stage: &Stage| -> Result<()> {
             for done in (0..stage.rounds).step_by(64) {
                 let rounds = (stage.rounds - done).min(64);
-                chains.advance(&stage.schedule, rounds, watch)?;
+                if self.apart {
+                    chains.ensemble.advance_apart(&stage.schedule, rounds, watch)?;
+                } else {
+                    chains.advance(&stage.schedule, rounds, watch)?;
+                }
                 watch.report(rounds as f64 / total);
             }
             Ok(())
@@ -90,10 +119,18 @@ impl Block<'_> {
                 chains.store(rows.collect(), output.randomise, watch)?;
             }
             if let Some(probe) = output.probe {
-                let first = record * (output.sums.len() / bin) / self.records * bin;
-                let columns = output.sums[first..first + bin].chunks_mut(self.temperatures.len());
-                for (sums, values) in columns.zip(chains.measure(probe, watch)?) {
-                    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+                if output.randomise && output.configurations.is_empty() {
+                    chains.ensemble.randomise(watch)?;
+                }
+                let measured = chains.measure(probe, watch)?;
+                output
+                    .sums
+                    .chunks_mut(count)
+                    .zip(&measured)
+                    .for_each(|(sums, values)| accumulate(sums, 1.0, values));
+                for (index, &column) in output.followed.iter().enumerate() {
+                    let first = (filled + record) / per_bin * bin + index * count;
+                    accumulate(&mut output.series[first..first + count], 1.0, &measured[column]);
                 }
             }
         }

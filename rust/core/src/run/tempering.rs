@@ -4,6 +4,7 @@
 //! which lets blocks and the pilot treat both alike.
 
 use super::ensemble::Ensemble;
+use super::multicanonical::Bias;
 use crate::error::require;
 use crate::lanes::random::{Noise, Rng};
 use crate::meter::Watch;
@@ -30,7 +31,8 @@ pub(crate) struct Ladders {
     holders: Vec<usize>,
     /// For each chain that has been on the first rung: whether it has reached the last since.
     climbed: Vec<Option<bool>>,
-    probe: Probe,
+    /// For ladders of one rung.
+    pub bias: Option<Bias>,
     rng: Rng,
 }
 
@@ -46,11 +48,7 @@ impl Ladders {
             "temperature must be positive for tempering"
         );
         Ok(Self {
-            probe: if rungs > 1 {
-                Probe { modes: vec![], ..Probe::basic(ensemble.system()) }
-            } else {
-                Probe::default()
-            },
+            bias: None,
             ensemble,
             swaps: Swaps { accepted: vec![0; rungs - 1], ..Swaps::default() },
             temperatures: temperatures.to_vec(),
@@ -63,13 +61,16 @@ impl Ladders {
 
     /// As [`Ensemble::advance`], with swaps after each round.
     pub fn advance(&mut self, schedule: &[(Update, usize)], rounds: usize, watch: &Watch) -> Result<usize> {
+        if let Some(bias) = &self.bias {
+            return bias.advance((&mut self.ensemble, &mut self.rng), schedule, rounds, watch);
+        }
         if self.swaps.accepted.is_empty() {
             return self.ensemble.advance(schedule, rounds, watch);
         }
         let mut cost = 0;
         for _ in 0..rounds {
             cost += self.ensemble.advance(schedule, 1, watch)?;
-            let energies = self.ensemble.measure(&self.probe, watch)?.swap_remove(0);
+            let energies = self.ensemble.energies(watch)?;
             self.swap(&energies);
         }
         Ok(cost)
@@ -77,11 +78,11 @@ impl Ladders {
 
     /// Tries the even pairs of rungs, then the odd ones, so that a lucky chain keeps its direction.
     fn swap(&mut self, energies: &[f64]) {
-        let (pairs, sites) = (self.swaps.accepted.len(), self.ensemble.system().sites() as f64);
+        let pairs = self.swaps.accepted.len();
         for rung in (0..pairs).step_by(2).chain((1..pairs).step_by(2)) {
             for low in rung * self.ladders..(rung + 1) * self.ladders {
                 let high = low + self.ladders;
-                let gap = sites * (energies[self.holders[high]] - energies[self.holders[low]]);
+                let gap = energies[self.holders[high]] - energies[self.holders[low]];
                 let cost = gap * (1.0 / self.temperatures[low] - 1.0 / self.temperatures[high]);
                 if cost <= self.rng.exponential().into() {
                     self.holders.swap(low, high);

@@ -1,8 +1,8 @@
 """What all models share."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -10,21 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._base.checks import (
-    Array,
-    Reals,
-    as_bytes,
-    choice,
-    finite_array,
-    numeric_array,
-    read_only,
-    require_memory,
-    row_batches,
-    thread_count,
-)
+from .._base.checks import Array, Reals, as_bytes, choice, row_batches, thread_count
+from .flips import flip_sets
 from .lattice import Immutable, Lattice
 from .probes import Probe
-from .vortices import vorticity
+from .space import Space
+from .spins import Spins
+from .symmetry import Symmetry, keeping
+from .terms import Product
+
+#: Sites in all the tables of rotations and reflections that the core is given: 64 MB.
+_MOST_PERMUTED = 2**24
 
 
 class Model(Immutable, ABC):
@@ -33,43 +29,67 @@ class Model(Immutable, ABC):
     Attributes
     ----------
     lattice : Lattice
-    J : float or ndarray
-        One coupling, or one for each of ``lattice.edges``.
     shape : tuple of int
         Of one configuration.
+    n_sites : int
+        The number of spins. Quantities "per site" are divided by it.
     """
 
     name: ClassVar[str]
-    dtype: ClassVar[type[np.generic]]
-    #: What a spin may be, in words.
-    allowed: ClassVar[str]
     #: The updates that ``update="auto"`` combines, of those that fit the couplings.
     default_updates: ClassVar[tuple[str, ...]] = ("wolff", "metropolis")
-    #: The trailing axes of a configuration that belong to one spin.
-    spin_shape: ClassVar[tuple[int, ...]] = ()
-    #: Whether the spins are angles in a plane.
-    planar: ClassVar[bool] = False
 
     lattice: Lattice
-    J: float | Reals
-    h: float = 0.0
-    #: The states of one spin, or zero if it is continuous.
-    q: int = 0
-
-    def __init__(self, lattice: Lattice | int | Sequence[int], J: ArrayLike = 1.0) -> None:
-        lattice = lattice if isinstance(lattice, Lattice) else Lattice(lattice)
-        couplings = finite_array("J", J)
-        if couplings.ndim and couplings.shape != (len(lattice.edges),):
-            raise ValueError(
-                f"J must be one number or one for each of the {len(lattice.edges)} bonds in lattice.edges, "
-                f"not of shape {couplings.shape}"
-            )
-        self.__dict__.update(lattice=lattice, J=read_only(couplings) if couplings.ndim else float(couplings))
+    spins: Spins
+    channels: int | None = None
 
     @property
+    @abstractmethod
     def parameters(self) -> dict[str, Any]:
         """The constructor's arguments after the lattice."""
-        return {"J": self.J}
+
+    @property
+    @abstractmethod
+    def products(self) -> dict[Product, float] | None:
+        """The coupling of each translated term, or None if the couplings differ from place to place."""
+
+    @abstractmethod
+    def _system(self, symmetries: tuple[list[Array], list[Array], list[int]]) -> _core.System:
+        """The model as the core takes it."""
+
+    @property
+    @abstractmethod
+    def _spin_symmetry(self) -> Symmetry:
+        """What can be done to the spins, without moving them."""
+
+    @property
+    @abstractmethod
+    def is_frustrated(self) -> bool:
+        """Whether no known configuration satisfies all the interactions."""
+
+    @property
+    @abstractmethod
+    def cold_start(self) -> Array:
+        """The configuration of the lowest energy that is known."""
+
+    @property
+    @abstractmethod
+    def hot_temperature(self) -> float:
+        """A temperature above any ordering, from mean-field theory."""
+
+    @property
+    @abstractmethod
+    def has_field(self) -> bool:
+        """Whether the mean magnetisation can differ from zero."""
+
+    @property
+    @abstractmethod
+    def energy_scale(self) -> float:
+        """The strongest coupling."""
+
+    @abstractmethod
+    def ordered(self) -> Array:
+        """The configuration with all spins equal."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.lattice, *self.parameters.values())
@@ -84,111 +104,110 @@ class Model(Immutable, ABC):
     def __str__(self) -> str:
         return f"{type(self).__name__} model ({self._parameter_text()}) on the {self.lattice}"
 
+    def on(self, lattice: Lattice) -> Self:
+        """The same model on another lattice of the same kind."""
+        return type(self)(lattice, *self.parameters.values())  # type: ignore[call-arg]
+
     def resized(self, cells: int | Sequence[int]) -> Self:
         """The same model on a lattice with other sides. An int sets every side."""
-        if np.ndim(self.J) or self.lattice.kind == "graph":
-            raise ValueError("a model with a J for each bond, or on a graph, has no other sizes")
-        return type(self)(self.lattice.resized(cells), **self.parameters)
+        if self.products is None:
+            raise ValueError("a model on a graph, or whose J differs from place to place, has no other sizes")
+        return self.on(self.lattice.resized(cells))
+
+    @cached_property
+    def geometry(self) -> Space:
+        """The `space` without its symmetry, which takes time to find."""
+        return Space(self.lattice, self.spins, self.channels)
+
+    @cached_property
+    def space(self) -> Space:
+        symmetry, plain = self._spin_symmetry, self.geometry
+        if self.products is not None:
+            operations = keeping(self.products, plain.cells, plain.per_cell, self.lattice.periodic)
+            symmetry = symmetry._replace(operations=operations, translations=self.lattice.periodic)
+        return replace(plain, symmetry=symmetry)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.lattice.shape + self.spin_shape
+        return self.geometry.shape
+
+    @property
+    def n_sites(self) -> int:
+        return self.geometry.n_sites
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        return self.spins.dtype
+
+    @property
+    def q(self) -> int:
+        """The states of one spin, or zero if it is continuous."""
+        return len(self.spins.states)
 
     @property
     def configuration_bytes(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
-
-    @cached_property
-    def native(self) -> _core.System:
-        return _core.System(self.name, self.q, self.lattice.native, np.atleast_1d(self.J), self.h)
-
-    @abstractmethod
-    def aligned(self, signs: Array) -> Array | None:
-        """Spins that point one way where `signs` is +1 and the opposite way elsewhere, if they can."""
-
-    @abstractmethod
-    def convert(self, spins: Array) -> tuple[Array, Array | None]:
-        """The spins in the model's own form, and a mask of the invalid ones if there may be any."""
-
-    @abstractmethod
-    def vectors(self, configurations: Array) -> Array:
-        """Valid spins as unit vectors along a new or existing last axis."""
-
-    def ordered(self) -> Array:
-        """The configuration with all spins equal."""
-        return np.asarray(self.aligned(np.ones(self.lattice.shape, np.int8)))
-
-    @cached_property
-    def ground_state(self) -> Array | None:
-        """A configuration that satisfies every bond and the field, or None if the model is frustrated."""
-        signs = self.native.satisfying_signs()
-        return None if signs is None else self.aligned(signs.reshape(self.lattice.shape))
+        return self.geometry.configuration_bytes
 
     @property
     def is_hard_to_mix(self) -> bool:
-        """Whether frustration or a first-order transition is to be expected."""
-        return self.ground_state is None
+        """Whether chains may get stuck, as they do with frustration or at a first-order transition."""
+        return self.is_frustrated
+
+    @property
+    def may_break_lattice_symmetry(self) -> bool:
+        """Whether ordered states may differ by more than a symmetry of the spins alone."""
+        return self.is_frustrated
 
     @property
     def is_antiferromagnet(self) -> bool:
         """Whether the couplings favour the staggered pattern of the lattice."""
-        return bool(np.mean(self.J) < 0) and self.lattice.sublattice is not None
+        return False
+
+    @cached_property
+    def _plain_system(self) -> _core.System:
+        return self._system(([], [], []))
+
+    @cached_property
+    def native(self) -> _core.System:
+        if not self.may_break_lattice_symmetry:
+            return self._plain_system
+        space, symmetry = self.space, self.space.symmetry
+        flips = flip_sets(symmetry.flips, (*space.cells, space.per_cell), self.lattice.periodic)
+        permutations = [operation.targets(space.cells) for operation in self.sampled_operations]
+        return self._system((flips, permutations, list(space.cells) if symmetry.translations else []))
 
     @property
-    def hot_temperature(self) -> float:
-        """A temperature safely above any ordering: three quarters of the mean-field value."""
-        strength = 2 * np.mean(np.abs(self.J)) * len(self.lattice.edges) / self.lattice.n_sites
-        return float(0.75 * strength / (2 if self.planar else self.vectors(self.ordered()).shape[-1]))
+    def sampled_operations(self) -> tuple[Any, ...]:
+        """The rotations and reflections that are applied to samples."""
+        operations = self.space.symmetry.operations
+        return operations if 1 < len(operations) <= _MOST_PERMUTED / self.n_sites else ()
 
     def validate(self, configurations: ArrayLike, name: str = "configurations") -> Array:
         """Configurations in the model's dtype, C-ordered, with shape ``(..., *shape)``.
 
         They may come flat, in any layout and any numeric dtype. Valid input is not copied.
         """
-        array, size = numeric_array(name, configurations), math.prod(self.shape)
-        if array.shape[-len(self.shape) :] == self.shape:
-            leading = array.shape[: -len(self.shape)]
-        elif array.shape[-1:] == (size,) and array.ndim <= 2:
-            leading = array.shape[:-1]
-        else:
-            raise ValueError(
-                f"{name} of shape {array.shape} do not fit the {self.lattice}: "
-                f"each must have the shape {self.shape}, or be a row of {size} values"
-            )
-        rows = array.reshape(-1, *self.shape)
-        valid = rows if rows.dtype == self.dtype and rows.flags.c_contiguous and rows.flags.aligned else None
-        for batch in row_batches(len(rows), size):
-            part = rows[batch]
-            with np.errstate(invalid="ignore", over="ignore"):
-                converted, invalid = self.convert(part)
-            if invalid is not None and invalid.any():
-                row, *site = place = np.argwhere(invalid)[0].tolist()
-                raise ValueError(
-                    f"{name} must hold {self.allowed.format(last=self.q - 1)}, "
-                    f"but number {batch.start + row} "
-                    f"has {part[tuple(place)]} at site {tuple(site)}"
-                )
-            if valid is None or (valid is rows and converted is not part):
-                require_memory(len(rows) * self.configuration_bytes, f"converting {name}", "pass fewer")
-                valid = np.empty(rows.shape, self.dtype) if valid is None else rows.copy()
-            if valid is not rows:
-                valid[batch] = converted
-        return (rows.astype(self.dtype) if valid is None else valid).reshape(*leading, *self.shape)
+        return self.geometry.validate(configurations, name)
 
     @property
+    def term_groups(self) -> dict[str, list[Product]]:
+        """The groups of terms that are observables, by name."""
+        return {}
+
+    @cached_property
     def observables(self) -> tuple[str, ...]:
         """The names that `observable` takes."""
+        plain, lattice = self.channels is None, self.lattice
         optional = {
-            "staggered_magnetization": self.lattice.sublattice is not None,
-            "vortex_density": self.planar and self.lattice.is_square,
-            "winding_wall": self.q > 0 and self.lattice.periodic and len(self.lattice.cells) > 1,
+            "staggered_magnetization": plain and lattice.sublattice is not None,
+            "vortex_density": self.geometry.has_vortices,
+            "winding_wall": plain
+            and np.dtype(self.dtype).itemsize == 1
+            and lattice.periodic
+            and len(lattice.cells) > 1,
         }
-        return (
-            "energy",
-            "magnetization",
-            "signed_magnetization",
-            *(k for k, fits in optional.items() if fits),
-        )
+        fitting = (name for name, fits in optional.items() if fits)
+        return ("energy", "magnetization", "signed_magnetization", *fitting, *self.term_groups)
 
     def observable(self, name: str, configurations: ArrayLike) -> Array:
         """One value for each configuration, per site.
@@ -198,8 +217,9 @@ class Model(Immutable, ABC):
         name : str
             ``"energy"``; ``"magnetization"``, the length \\|m\\|; ``"signed_magnetization"``, its
             component along the first state or axis; ``"staggered_magnetization"``;
-            ``"vortex_density"``, the mean of \\|vorticity\\|; or ``"winding_wall"``, which says whether
-            domains of two different states both wind round the lattice.
+            ``"vortex_density"``, the mean of \\|vorticity\\|; ``"winding_wall"``, which says whether
+            domains of two different states both wind round the lattice; or, for a `Hamiltonian`, the
+            mean product of a group of terms.
         configurations : array of shape (..., *shape), or flat rows
         """
         choice("name", name, self.observables)
@@ -209,27 +229,21 @@ class Model(Immutable, ABC):
     def observe(self, name: str, spins: Array) -> Array:
         """As `observable`, for an ``(n, *shape)`` array that is known to be valid."""
         if name == "vortex_density":
-            density = np.empty(len(spins))
-            for batch in row_batches(len(spins), self.lattice.n_sites):
-                windings = self.vorticity(spins[batch]).reshape(batch.stop - batch.start, -1)
-                density[batch] = np.abs(windings).sum(axis=1, dtype=np.int32) / windings.shape[1]
-            return density
+            return self.geometry.vortex_density(spins)
         if name == "winding_wall":
-            if self.name == "ising" and self.is_antiferromagnet:
+            if self.is_antiferromagnet and self.spins.group == (True, False, False):
+                # The domains of an antiferromagnet are those of its staggered spins.
                 spins = spins * self.lattice.sublattice
             crossings = self.lattice.bond_crossings @ (2**15) ** np.arange(len(self.lattice.cells))
             return self.lattice.native.winding_wall(crossings, as_bytes(spins), thread_count(-1))
-        probe = self._staggered_probe if name == "staggered_magnetization" else self.probe
-        values = probe.observe(spins)[:, probe.columns[name]]
-        return values * (self.signed_scale if name == "signed_magnetization" else 1.0)
+        probe, scale = self.probe_for(name)
+        return probe.observe(spins)[:, probe.columns[name]] * scale
 
-    def angles(self, spins: Array) -> Array:
-        """Valid planar spins in radians."""
-        raise ValueError(f"the {type(self).__name__} model has no angles")
-
-    def vorticity(self, spins: Array) -> Array:
-        """The winding number of each plaquette, for valid planar spins on the square lattice."""
-        return vorticity(self.angles(spins), self.lattice.boundary)
+    def probe_for(self, name: str) -> tuple[Probe, float]:
+        """A probe with a column for this observable, and the factor that the column needs."""
+        if name == "signed_magnetization":
+            return self._basic_probe, self.signed_scale
+        return self._basic_probe if name in ("energy", "magnetization") else self._full_probe, 1.0
 
     def overlap(self, first: ArrayLike, second: ArrayLike) -> Reals:
         """The replica overlap, the mean over sites of sᵢ·sᵢ′, of each pair of configurations."""
@@ -239,9 +253,11 @@ class Model(Immutable, ABC):
         leading = a.shape[: -len(self.shape)]
         a, b = a.reshape(-1, *self.shape), b.reshape(-1, *self.shape)
         overlaps = np.empty(len(a))
-        for batch in row_batches(len(a), self.lattice.n_sites * max(self.q, 1)):
-            products = (self.vectors(a[batch]) * self.vectors(b[batch])).reshape(batch.stop - batch.start, -1)
-            overlaps[batch] = products.sum(axis=1, dtype=np.float64) / self.lattice.n_sites
+        for batch in row_batches(len(a), self.n_sites * max(self.q, 1)):
+            products = np.multiply(
+                self.spins.vectors(a[batch]), self.spins.vectors(b[batch]), dtype=np.float32
+            )
+            overlaps[batch] = products.reshape(len(products), -1).sum(axis=1, dtype=np.float64) / self.n_sites
         return overlaps.reshape(leading)
 
     @property
@@ -256,11 +272,16 @@ class Model(Immutable, ABC):
 
     @cached_property
     def probe(self) -> Probe:
-        return Probe(self, staggered=self.is_antiferromagnet)
+        """What must settle before a chain counts as being in equilibrium."""
+        return Probe(self, staggered=self.is_antiferromagnet, orbits=self.may_break_lattice_symmetry)
 
     @cached_property
-    def _staggered_probe(self) -> Probe:
-        return Probe(self, staggered=True)
+    def _basic_probe(self) -> Probe:
+        return Probe(self)
+
+    @cached_property
+    def _full_probe(self) -> Probe:
+        return Probe(self, staggered="staggered_magnetization" in self.observables, groups=True)
 
 
 def require_model(model: object) -> Model:

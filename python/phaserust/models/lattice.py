@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.checks import Array, Reals, choice, numeric_array, read_only, require_memory, whole_number
+from .terms import Product, canonical
 
 #: The kind of lattice and its number of axes, by the name that people use.
 LATTICES = {
@@ -20,12 +21,14 @@ LATTICES = {
     "cubic": ("hypercubic", 3),
     "triangular": ("triangular", 2),
     "honeycomb": ("honeycomb", 2),
+    "kagome": ("kagome", 2),
 }
 _HALF_ROOT_3 = math.sqrt(3) / 2
 # For each kind: the cell's vectors, one for each array axis, and its sites in units of those.
 _PLANAR_CELLS = {
     "triangular": ([[-0.5, _HALF_ROOT_3], [1.0, 0.0]], [[0.0, 0.0]]),
     "honeycomb": ([[_HALF_ROOT_3, 1.5], [2 * _HALF_ROOT_3, 0.0]], [[0.0, 0.0], [1 / 3, 1 / 3]]),
+    "kagome": ([[1.0, 2 * _HALF_ROOT_3], [2.0, 0.0]], [[0.0, 0.0], [0.0, 0.5], [0.5, 0.0]]),
 }
 # Bytes for each bond in the edge list and in the core's tables.
 _BOND_BYTES = 100
@@ -65,7 +68,7 @@ class Lattice(Immutable):
     ----------
     shape : int or sequence of int
         Unit cells along each axis. An int L means (L, L).
-    kind : {"hypercubic", "triangular", "honeycomb"}
+    kind : {"hypercubic", "triangular", "honeycomb", "kagome"}
         The triangular lattice is the square one plus the diagonal (1, 1).
     boundary : {"periodic", "open"}
         A periodic side of length 2 joins its two sites by two bonds.
@@ -75,7 +78,8 @@ class Lattice(Immutable):
     Attributes
     ----------
     shape : tuple of int
-        Of an array with one entry for each site; (L, L, 2) on the honeycomb lattice.
+        Of an array with one entry for each site; (L, L, 2) on the honeycomb lattice, and (L, L, 3) on
+        the kagome lattice.
     cells : tuple of int
         Unit cells along each axis.
     n_sites : int
@@ -106,12 +110,13 @@ class Lattice(Immutable):
         if not isinstance(sides, Sequence | np.ndarray):
             raise TypeError(f"shape must be a whole number or a sequence of them, not {shape!r}")
         cells = tuple(whole_number("each side of shape", side) for side in sides)
-        if kind == "honeycomb" and cells[2:] == (2,):
+        basis = len(_PLANAR_CELLS[kind][1]) if kind in _PLANAR_CELLS else 1
+        if basis > 1 and cells[2:] == (basis,):
             cells = cells[:2]
         if not (1 <= len(cells) <= 4 if kind == "hypercubic" else len(cells) == 2):
             allowed = "1 to 4" if kind == "hypercubic" else "2"
             raise ValueError(f"shape must have {allowed} sides on a {kind} lattice, not {len(cells)}")
-        array_shape = (*cells, 2) if kind == "honeycomb" else cells
+        array_shape = (*cells, basis) if basis > 1 else cells
         self.__dict__.update(
             cells=cells,
             shape=array_shape,
@@ -214,12 +219,12 @@ class Lattice(Immutable):
 
     @cached_property
     def sublattice(self) -> NDArray[np.int8] | None:
-        """+1 or -1 for each site, alternating between nearest neighbours; None where there is no such
-        pattern.
-        """
+        """+1 or -1 for each site, alternating between nearest neighbours, if there is such a pattern."""
         if self.kind == "graph":
-            return _core.System("ising", 2, self.native, np.array([-1.0]), 0.0).satisfying_signs()
-        if self.kind == "triangular":
+            return _core.System(
+                ("ising", ()), self.native, np.array([-1.0]), 0.0, [], ([], [], [])
+            ).satisfying_signs()
+        if self.kind in ("triangular", "kagome"):
             return None
         coordinates = np.indices(self.shape, sparse=True)
         parity = coordinates[-1] if self.kind == "honeycomb" else sum(coordinates)
@@ -235,6 +240,27 @@ class Lattice(Immutable):
         if self.kind in _PLANAR_CELLS:
             return np.array(_PLANAR_CELLS[self.kind][0])
         return np.eye(len(self.cells))[::-1]
+
+    @property
+    def basis(self) -> Reals:
+        """The sites of a cell, in units of `cell_vectors`."""
+        return np.array(
+            _PLANAR_CELLS[self.kind][1] if self.kind in _PLANAR_CELLS else [[0.0] * len(self.cells)]
+        )
+
+    @cached_property
+    def bonds(self) -> list[Product]:
+        """Each type of bond as a product of two spins."""
+        origin = [0] * len(self.cells)
+        return [
+            canonical([(*origin, bond.sublattices[0]), (*bond.offset, bond.sublattices[1])])
+            for bond in self._bond_types
+        ]
+
+    @cached_property
+    def bond_types(self) -> Array:
+        """For each bond, its place in `bonds`."""
+        return self._by_bond(list(range(len(self._bond_types))))
 
     @property
     def bond_shells(self) -> Array:
@@ -259,9 +285,7 @@ class Lattice(Immutable):
 
     @cached_property
     def _bond_types(self) -> list[_BondType]:
-        basis = np.array(
-            _PLANAR_CELLS[self.kind][1] if self.kind in _PLANAR_CELLS else [[0] * len(self.cells)]
-        )
+        basis = self.basis
         reach = self.shells if len(self.cells) == 1 else min(self.shells, 2)
         found = []
         for offset in itertools.product(range(reach, -reach - 1, -1), repeat=len(self.cells)):

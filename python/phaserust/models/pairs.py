@@ -1,25 +1,121 @@
-"""The built-in models. Each bond counts once, and Boltzmann's constant is one."""
+"""Models whose spins interact in pairs, along the bonds of a lattice or graph."""
 
-import inspect
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.checks import Array, choice, real_number, whole_number
+from .. import _core
+from .._base.checks import Array, Reals, finite_array, read_only, real_number, whole_number
 from .base import Model
 from .lattice import Lattice
-from .vortices import are_wrapped, windings, wrap_angles
+from .periodic import lowest_periodic
+from .spins import SIGNS, Angles, Directions, Labels, SpinGroup, UnitVectors
+from .symmetry import Symmetry
+from .terms import Product
 
 _CONTINUOUS_UPDATES = ("wolff", "metropolis", "overrelaxation")
+#: Mean-field theory less the reaction of a spin on itself (Bethe) still lies above the transition.
+#: That takes off the share 1/z, but never more than on the square lattice.
+LEAST_MEAN_FIELD_SHARE = 0.75
 
 
-def _unit_vectors(angles: Array) -> Array:
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+class PairModel(Model):
+    """A model with one coupling `J`, or one for each of ``lattice.edges``."""
+
+    J: float | Reals
+    h: float = 0.0
+
+    def __init__(self, lattice: Lattice | int | Sequence[int], J: ArrayLike = 1.0) -> None:
+        lattice = lattice if isinstance(lattice, Lattice) else Lattice(lattice)
+        couplings = finite_array("J", J)
+        if couplings.ndim and couplings.shape != (len(lattice.edges),):
+            raise ValueError(
+                f"J must be one number or one for each of the {len(lattice.edges)} bonds in lattice.edges, "
+                f"not of shape {couplings.shape}"
+            )
+        self.__dict__.update(lattice=lattice, J=read_only(couplings) if couplings.ndim else float(couplings))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"J": self.J}
+
+    @cached_property
+    def products(self) -> dict[Product, float] | None:
+        if self.lattice.kind == "graph":
+            return None
+        if np.ndim(self.J) == 0:
+            return dict.fromkeys(self.lattice.bonds, float(self.J))
+        couplings, types = np.asarray(self.J), self.lattice.bond_types
+        by_type = np.zeros(len(self.lattice.bonds))
+        by_type[types] = couplings
+        return (
+            dict(zip(self.lattice.bonds, by_type.tolist(), strict=True))
+            if (by_type[types] == couplings).all()
+            else None
+        )
+
+    def on(self, lattice: Lattice) -> Self:
+        parameters = self.parameters
+        if np.ndim(self.J) and self.products is not None:
+            parameters["J"] = np.array(list(self.products.values()))[lattice.bond_types]
+        return type(self)(lattice, **parameters)
+
+    def _system(self, symmetries: tuple[list[Array], list[Array], list[int]]) -> _core.System:
+        spins = (self.name, self.spins.states)
+        return _core.System(spins, self.lattice.native, np.atleast_1d(self.J), self.h, [], symmetries)
+
+    @property
+    def _spin_symmetry(self) -> Symmetry:
+        return Symmetry(SpinGroup() if self.h else self.spins.group)
+
+    def aligned(self, signs: Array) -> Array | None:
+        """Spins that point one way where `signs` is +1 and the opposite way elsewhere, if they can."""
+        raise NotImplementedError
+
+    def ordered(self) -> Array:
+        return np.asarray(self.aligned(np.ones(self.lattice.shape, np.int8)))
+
+    @cached_property
+    def ground_state(self) -> Array | None:
+        """A configuration that satisfies every bond and the field, or None if the model is frustrated."""
+        signs = self._plain_system.satisfying_signs()
+        return None if signs is None else self.aligned(signs.reshape(self.lattice.shape))
+
+    @property
+    def is_frustrated(self) -> bool:
+        return self.ground_state is None
+
+    @property
+    def cold_start(self) -> Array:
+        return self.ordered() if self.ground_state is None else self.ground_state
+
+    @property
+    def has_field(self) -> bool:
+        return self.h != 0
+
+    @property
+    def energy_scale(self) -> float:
+        return max(float(np.abs(self.J).max()), abs(self.h))
+
+    @cached_property
+    def is_antiferromagnet(self) -> bool:
+        return bool(np.mean(self.J) < 0) and self.lattice.sublattice is not None
+
+    @property
+    def _neighbours(self) -> float:
+        return 2 * len(self.lattice.edges) / self.lattice.n_sites
+
+    @property
+    def hot_temperature(self) -> float:
+        components = self.spins.vectors(self.ordered().reshape(-1, *self.spins.shape)[:1]).shape[-1]
+        mean_field = float(np.mean(np.abs(self.J))) * self._neighbours / (1 if self.q == 2 else components)
+        return mean_field * max(LEAST_MEAN_FIELD_SHARE, 1 - 1 / max(self._neighbours, 1))
 
 
-class Ising(Model):
+class Ising(PairModel):
     """H = -Σ J sᵢsⱼ - h Σ sᵢ, with int8 spins ±1.
 
     Parameters
@@ -36,8 +132,7 @@ class Ising(Model):
     array([-3.])
     """
 
-    name, dtype, allowed = "ising", np.int8, "Ising spins, +1 or -1"
-    q = 2
+    name, spins = "ising", SIGNS
 
     def __init__(self, lattice: Lattice | int | Sequence[int], J: ArrayLike = 1.0, h: float = 0.0) -> None:
         super().__init__(lattice, J)
@@ -50,76 +145,46 @@ class Ising(Model):
     def aligned(self, signs: Array) -> Array:
         return signs
 
-    def convert(self, spins: Array) -> tuple[Array, Array]:
-        return spins, np.abs(spins) != 1
+    @cached_property
+    def cold_start(self) -> Array:
+        if self.ground_state is not None or self.products is None:
+            return super().cold_start
+        origin = [0] * len(self.lattice.cells)
+        fields = {((*origin, site),): self.h for site in range(self.geometry.per_cell)}
+        return lowest_periodic({**self.products, **fields}, self.geometry)[0]
 
-    def vectors(self, configurations: Array) -> Array:
-        return configurations[..., None]
 
-
-class XY(Model):
+class XY(PairModel):
     """H = -Σ J cos(φᵢ - φⱼ), with float32 angles in [0, 2π). `lattice` and `J` are as for `Ising`."""
 
-    name, dtype, allowed = "xy", np.float32, "finite angles in radians"
-    default_updates = _CONTINUOUS_UPDATES
-    planar = True
+    name, spins, default_updates = "xy", Angles(), _CONTINUOUS_UPDATES
 
     def aligned(self, signs: Array) -> Array:
         return np.where(signs > 0, 0, np.pi).astype(np.float32)
 
-    def convert(self, spins: Array) -> tuple[Array, Array | None]:
-        if are_wrapped(spins):
-            return spins, None
-        angles = wrap_angles(spins)
-        return angles, np.isnan(angles)
 
-    def angles(self, spins: Array) -> Array:
-        return spins
-
-    def vectors(self, configurations: Array) -> Array:
-        return _unit_vectors(configurations)
-
-
-class Heisenberg(Model):
+class Heisenberg(PairModel):
     """H = -Σ J sᵢ·sⱼ, with float32 unit vectors along a last axis of 3.
 
     `lattice` and `J` are as for `Ising`.
     """
 
-    name, dtype, allowed = "heisenberg", np.float32, "unit vectors"
-    default_updates = _CONTINUOUS_UPDATES
-    spin_shape = (3,)
+    name, spins, default_updates = "heisenberg", UnitVectors(), _CONTINUOUS_UPDATES
 
     def aligned(self, signs: Array) -> Array:
         return signs[..., None] * np.array([1, 0, 0], np.float32)
 
-    def convert(self, spins: Array) -> tuple[Array, Array | None]:
-        single = spins.astype(np.float32, copy=False)
-        lengths = np.sqrt(np.einsum("...c,...c->...", single, single))
-        exact = np.abs(lengths - 1) < 1e-5
-        if exact.all():
-            return single, None
-        # Text files hold few decimals, so lengths near one are mended.
-        return single / np.where(exact, 1, lengths)[..., None], ~(np.abs(lengths - 1) < 0.02)
 
-    def vectors(self, configurations: Array) -> Array:
-        return configurations
-
-
-class _QStates(Model):
-    dtype, allowed = np.uint8, "whole numbers from 0 to {last}"
+class _QStates(PairModel):
+    _kind: type[Labels | Directions]
 
     def __init__(self, lattice: Lattice | int | Sequence[int], q: int, J: ArrayLike = 1.0) -> None:
         super().__init__(lattice, J)
-        self.__dict__["q"] = whole_number("q", q, least=2, most=256)
+        self.__dict__["spins"] = self._kind(whole_number("q", q, least=2, most=256))
 
     @property
     def parameters(self) -> dict[str, Any]:
         return {"q": self.q, "J": self.J}
-
-    def convert(self, spins: Array) -> tuple[Array, Array]:
-        states = spins.astype(np.uint8, copy=False)
-        return states, (states != spins) | (states > self.q - 1)
 
 
 class Potts(_QStates):
@@ -128,27 +193,22 @@ class Potts(_QStates):
     With ρₐ the fraction of sites in state a, the magnetisation is m² = (q Σ ρₐ² - 1)/(q - 1).
     """
 
-    name = "potts"
-    # Metropolis proposes blindly among the q states, and decorrelates several times more slowly.
-    default_updates = ("wolff", "suwa_todo")
+    name, _kind = "potts", Labels
 
     def aligned(self, signs: Array) -> Array:
         return (signs < 0).astype(np.uint8)
 
-    def vectors(self, configurations: Array) -> Array:
-        corners = (np.eye(self.q) - 1 / self.q) * self.signed_scale
-        return np.asarray(corners.astype(np.float32)[configurations])
-
     @property
     def is_hard_to_mix(self) -> bool:
-        most_continuous = (
-            {1: self.q, 2: 4}.get(len(self.lattice.cells), 2) if self.lattice.kind != "graph" else 2
-        )
-        return self.q > most_continuous or super().is_hard_to_mix
+        # The transition is of first order beyond four states in a plane, and beyond two elsewhere.
+        axes = 3 if self.lattice.kind == "graph" else len(self.lattice.cells)
+        return self.q > {1: self.q, 2: 4}.get(axes, 2) or self.is_frustrated
 
     @property
     def hot_temperature(self) -> float:
-        return super().hot_temperature * self.q / (1 + float(np.log(self.q)) * 1.5)
+        # The mean-field transition (Wu, 1982).
+        share = 1 / 2 if self.q == 2 else (self.q - 2) / (2 * (self.q - 1) * np.log(self.q - 1))
+        return float(np.mean(np.abs(self.J)) * self._neighbours * share)
 
     @property
     def signed_scale(self) -> float:
@@ -162,34 +222,22 @@ class Potts(_QStates):
 class Clock(_QStates):
     """H = -Σ J cos(φᵢ - φⱼ) with φ = 2πs/q, and uint8 states s. `lattice` and `J` are as for `Ising`."""
 
-    name = "clock"
-    planar = True
+    name, _kind = "clock", Directions
 
     def aligned(self, signs: Array) -> Array | None:
         if self.q % 2 and (signs < 0).any():
             return None
         return np.where(signs > 0, 0, self.q // 2).astype(np.uint8)
 
-    def angles(self, spins: Array) -> Array:
-        return spins * np.float32(2 * np.pi / self.q)
+    @property
+    def is_hard_to_mix(self) -> bool:
+        # Three directions are the three-state Potts model, whose transition is of first order in space.
+        return (
+            self.q == 3 and (len(self.lattice.cells) > 2 or self.lattice.kind == "graph")
+        ) or self.is_frustrated
 
-    def vorticity(self, spins: Array) -> Array:
-        # In units of the states, opposite directions differ by exactly half a turn.
-        return windings(spins, self.q, self.lattice.periodic)
-
-    def vectors(self, configurations: Array) -> Array:
-        return np.asarray(_unit_vectors(self.angles(np.arange(self.q, dtype=np.uint8)))[configurations])
-
-
-MODELS: dict[str, type[Model]] = {model.name: model for model in (Ising, XY, Potts, Clock, Heisenberg)}
-
-
-def named_model(name: str, lattice: Lattice, **parameters: Any) -> Model:
-    choice("model", name.lower(), MODELS)
-    kind = MODELS[name.lower()]
-    allowed = list(inspect.signature(kind).parameters)[1:]
-    if unknown := [key for key in parameters if key not in allowed]:
-        raise ValueError(f"the {kind.__name__} model takes {' and '.join(allowed)}, not {unknown[0]}")
-    if "q" in allowed and "q" not in parameters:
-        raise ValueError(f"the {kind.__name__} model needs q, its number of states")
-    return kind(lattice, **parameters)
+    @property
+    def hot_temperature(self) -> float:
+        return (
+            1.5 * Potts(self.lattice, 3, self.J).hot_temperature if self.q == 3 else super().hot_temperature
+        )

@@ -7,6 +7,8 @@ from .. import _core
 from .._base.checks import Array, choice, numeric_array, row_batches, thread_count
 
 TURN = np.float32(2 * np.pi)
+#: With fewer spins than this, waking other threads takes longer than measuring does.
+THREADED_SITES = 2**18
 
 
 def wrap_angles(angles: Array) -> NDArray[np.float32]:
@@ -67,7 +69,7 @@ def windings(angles: Array, states: int | None, periodic: bool) -> NDArray[np.in
             part = wrap_angles(part)
             if np.isnan(part).any():
                 raise ValueError("angles must be finite")
-        threads = thread_count(-1) if part.size > 2**18 else 1
+        threads = thread_count(-1) if part.size > THREADED_SITES else 1
         found[batch] = _core.vorticity(part.ravel(), shape, states or float(TURN), threads).reshape(
             part.shape
         )

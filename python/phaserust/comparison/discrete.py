@@ -9,7 +9,17 @@ from .._base.checks import Reals, child_seed, choice
 from ..langevin.runs import Observable
 from ..models import Model
 from ..sampling import Chains, sample
-from ..sampling.updates import UPDATES, Schedule, UpdateLike, describe, fits, require_ergodic, resolve
+from ..sampling.updates import (
+    UPDATES,
+    Schedule,
+    Update,
+    UpdateLike,
+    describe,
+    fits,
+    is_ergodic,
+    require_ergodic,
+    resolve,
+)
 from .results import Efficiency
 from .timing import RECORDS, samples_per_second, steps_to_decorrelate
 
@@ -46,14 +56,14 @@ def lattice_rows(
         choice("observable", observable, (*model.observables, "magnetization_squared"))
     if updates is None:
         updates = [
-            ["metropolis", name] if name == "overrelaxation" else name
+            name if is_ergodic(model, (Update(name),)) else ["metropolis", name]
             for name in UPDATES
             if fits(model, name)
         ]
     schedules = [resolve(model, update) for update in ([updates] if isinstance(updates, str) else updates)]
     for schedule in schedules:
-        require_ergodic(schedule)
-    count = int(np.clip(2**17 // model.lattice.n_sites, 16, 512))
+        require_ergodic(model, schedule)
+    count = int(np.clip(2**17 // model.n_sites, 16, 512))
     start = sample(model, temperature, count, seed=seed, progress=False).configurations
 
     def row(index: int, schedule: Schedule) -> Efficiency:

@@ -3,7 +3,7 @@
 from .chains import Chains
 from .datasets import quench, sample, sample_to_file
 from .measurement import measure
-from .pilot import EquilibrationError
+from .request import EquilibrationError
 from .updates import Update
 
 __all__ = ["Chains", "EquilibrationError", "Update", "measure", "quench", "sample", "sample_to_file"]

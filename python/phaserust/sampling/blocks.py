@@ -1,5 +1,6 @@
 """A block is a pure, picklable piece of a run: wherever it is done, it gives the same result."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,12 +11,22 @@ from .. import _core
 from .._base.checks import Array, Reals, as_bytes, require_memory
 from ..models import Model
 from ..models.probes import Probe
-from .updates import Schedule
+from .updates import Schedule, Update
 
 NO_START = np.empty(0, np.uint8)
 # A segment takes a second or two, so a checkpoint loses little, and its records fit in memory.
 _SEGMENT_COST = 2e9
 _SEGMENT_BYTES = 2**26
+#: A segment is never shorter, so that loading and storing its chains stays a small part of it.
+_FEWEST_ROUNDS = 32
+# Nanoseconds for each site and sweep, of one chain and of a full vector of them, from `cargo bench`.
+_CHAIN_COST, _VECTOR_COST = 4, 24
+#: A Wolff step costs up to this many sweeps, and starting a sweep as much as so many sites.
+_WOLFF_COST, _SWEEP_OVERHEAD = 3, 10
+#: Bytes for the labels of a sample, for a spin that is held as numbers, and for the buffers of a bundle.
+_LABEL_BYTES, _SPIN_BYTES, _BUNDLE_BYTES = 48, 16, 40_000
+#: Chains in a vector of bits.
+BIT_LANES = 256
 
 
 class Stage(NamedTuple):
@@ -44,6 +55,12 @@ class Block:
     rows: Array | None = None
     #: Whether a later segment needs the final state.
     continued: bool = False
+    #: Whether each chain draws its own sites in a random order.
+    apart: bool = False
+    #: A range of energies per site, and the logarithm of an extra weight at even steps across it.
+    bias: tuple[tuple[float, float], tuple[float, ...]] | None = None
+    #: The records in each bin of a series, and those that earlier segments have put into the first.
+    binning: tuple[int, int] = (1, 0)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # Dask hands over views of its message, which need not be aligned as the core requires.
@@ -54,9 +71,12 @@ class Block:
     def round_cost(self, model: Model, stage: Stage) -> float:
         """Nanoseconds, roughly. It never depends on the machine, since it fixes the segments."""
         chains = len(self.temperatures)
-        width = model.native.block_width(chains, self.burn_in.schedule + self.spacing.schedule)
-        steps = sum(update.steps * (3 if update.name == "wolff" else 1) for update in stage.schedule)
-        return float(steps * (model.lattice.n_sites + 10) * -(-chains // width) * (4 if width == 1 else 24))
+        width = model.native.bundle_width(chains, self.burn_in.schedule + self.spacing.schedule)
+        steps = sum(
+            update.steps * (_WOLFF_COST if update.name == "wolff" else 1) for update in stage.schedule
+        )
+        vectors = math.ceil(chains / width) * (_CHAIN_COST if width == 1 else _VECTOR_COST)
+        return float(steps * (model.n_sites + _SWEEP_OVERHEAD) * vectors)
 
     def cost(self, model: Model) -> float:
         spacing = self.records * self.spacing.rounds * self.round_cost(model, self.spacing)
@@ -64,9 +84,11 @@ class Block:
 
     def segments(self, model: Model) -> Iterator["Block"]:
         """Pieces of bounded work and size. Each but the first must be given the state of the last."""
-        burn_rounds = max(32, int(_SEGMENT_COST / max(1, self.round_cost(model, self.burn_in))))
+        burn_rounds = max(_FEWEST_ROUNDS, int(_SEGMENT_COST / max(1, self.round_cost(model, self.burn_in))))
         spacing = self.spacing.rounds * self.round_cost(model, self.spacing)
-        most_records = max(int(_SEGMENT_COST / max(1, spacing)), -(-32 // max(1, self.spacing.rounds)))
+        most_records = max(
+            int(_SEGMENT_COST / max(1, spacing)), math.ceil(_FEWEST_ROUNDS / max(1, self.spacing.rounds))
+        )
         if self.rows is not None:
             record_bytes = len(self.temperatures) * model.configuration_bytes
             most_records = max(1, min(most_records, _SEGMENT_BYTES // record_bytes))
@@ -78,6 +100,7 @@ class Block:
             rows = self.rows
             if rows is not None and records < self.records:
                 rows = np.stack([rows[:, 0] + recorded, np.clip(rows[:, 1] - recorded, 0, records)], axis=1)
+            binning = self.binning[0], recorded % self.binning[0]
             recorded += records
             yield replace(
                 self,
@@ -85,6 +108,7 @@ class Block:
                 burn_in=Stage(self.burn_in.schedule, rounds),
                 records=records,
                 rows=rows,
+                binning=binning,
                 continued=recorded < self.records,
             )
             index += 1
@@ -97,8 +121,8 @@ class Recording:
     model: Model
     randomise: bool = False
     probe: Probe | None = None
-    #: Whether each measurement is kept. Otherwise each chain's are summed.
-    series: bool = False
+    #: The columns of the probe that are followed over time.
+    followed: tuple[str, ...] = ()
 
 
 class Piece(NamedTuple):
@@ -106,8 +130,10 @@ class Piece(NamedTuple):
 
     #: Chain by chain. Empty if they went straight into the data set.
     configurations: Array
-    #: ``[record or 1, column, chain]``.
+    #: ``[column, chain]``, over all records.
     sums: Reals
+    #: ``[bin, followed column, chain]``, over the records of each bin.
+    series: Reals
     state: Array
     #: Swaps tried between two rungs, round trips, and the swaps made between each two.
     swaps: Array
@@ -119,6 +145,8 @@ class Outputs(NamedTuple):
     randomise: bool
     probe: _core.Probe | None
     sums: list[Reals]
+    followed: list[int]
+    series: list[Reals]
     states: list[Array]
 
 
@@ -139,24 +167,41 @@ def execute(
         parts = np.split(target, np.cumsum([own[:, 1].sum() for own in by_block])[:-1])
     else:
         target, parts = out, [NO_START] * len(blocks)
-    columns = len(probe.columns) if probe else 0
-    sums = [np.zeros((max(1, b.records * recording.series), columns, len(b.temperatures))) for b in blocks]
-    states = [
-        np.empty(b.continued * len(b.temperatures) * model.configuration_bytes, np.uint8) for b in blocks
-    ]
-    native = probe.native if probe else None
+    columns = probe.columns if probe else {}
+    followed = [columns[name] for name in recording.followed]
+    sums, series, states = [], [], []
+    for block in blocks:
+        chains, (per_bin, filled) = len(block.temperatures), block.binning
+        sums.append(np.zeros((len(columns), chains)))
+        series.append(np.zeros((math.ceil((filled + block.records) / per_bin), len(followed), chains)))
+        states.append(np.empty(chains * model.configuration_bytes if block.continued else 0, np.uint8))
     outputs = Outputs(
-        as_bytes(target), rows, recording.randomise, native, [s.reshape(-1) for s in sums], states
+        as_bytes(target),
+        rows,
+        recording.randomise,
+        probe.native if probe else None,
+        [array.reshape(-1) for array in sums],
+        followed,
+        [array.reshape(-1) for array in series],
+        states,
     )
-    swaps = _core.run_jobs(model.native, blocks, outputs, threads, report)
+    swaps = _core.run_blocks(model.native, blocks, outputs, threads, report)
     counts = [np.array([tried, trips, *made]) for tried, made, trips in swaps]
-    return list(map(Piece, parts, sums, states, counts))
+    return list(map(Piece, parts, sums, series, states, counts))
 
 
-def require_room(model: Model, kept: int, moving: int, argument: str) -> None:
-    """Refuses a run whose `kept` samples and `moving` chains would not fit in memory."""
-    spin = 0.25 if model.name == "ising" and moving >= 64 and np.ndim(model.J) == 0 else 16
-    size = kept * (model.configuration_bytes + 48) + moving * (model.lattice.n_sites * spin + 200)
+def require_room(
+    model: Model, kept: int, moving: int, argument: str, schedule: Schedule = (Update("metropolis"),)
+) -> None:
+    """Refuses a run whose `kept` samples, and whose chains `moving` under a schedule, would not fit in memory."""
+    remedy = f"lower {argument}, or use a smaller lattice"
+    size = kept * (model.configuration_bytes + _LABEL_BYTES)
+    require_memory(size, f"this {argument} on the {model.lattice}", remedy)
+    width = model.native.bundle_width(moving, schedule)
+    bundles = math.ceil(moving / width)
+    site = BIT_LANES / 8 * math.ceil(math.log2(model.q)) if width == BIT_LANES else width * _SPIN_BYTES
     require_memory(
-        size, f"this {argument} on the {model.lattice}", f"lower {argument}, or use a smaller lattice"
+        size + bundles * (model.n_sites * site + _BUNDLE_BYTES),
+        f"this {argument} on the {model.lattice}",
+        remedy,
     )

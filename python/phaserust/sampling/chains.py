@@ -1,5 +1,7 @@
 """Markov chains that the caller moves step by step."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,12 +16,15 @@ from .._base.checks import (
     whole_number,
 )
 from ..models import Model, require_model
+from ..models.vortices import THREADED_SITES
 from .blocks import require_room
-from .updates import Schedule, UpdateLike, resolve
+from .updates import SWEEPS_APART, Schedule, UpdateLike, random_sweeps, resolve
 
 
 class Chains:
     """Independent Markov chains of one model.
+
+    They can be pickled. That starts a new random stream, which the original and the copy both follow.
 
     Parameters
     ----------
@@ -71,24 +76,37 @@ class Chains:
                     f"start must hold one configuration or one for each of n_chains = {n_chains}, "
                     f"not {len(first)}"
                 )
+        self._temperatures, self._restarts, self._random_sweeps = np.resize(temperatures, self.n_chains), 0, 0
+        self._start(first, self.seed)
+
+    def _start(self, first: Array, seed: int) -> None:
         self._native = _core.Chains(
-            model.native,
-            np.resize(temperatures, self.n_chains),
-            as_bytes(first),
-            self.seed,
-            self._bulk_threads(),
+            self.model.native, self._temperatures, as_bytes(first), seed, self._bulk_threads()
         )
-        self._schedules: dict[str, Schedule] = {}
+        self._schedules: dict[object, Schedule] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._restarts += 1
+        state = {name: value for name, value in vars(self).items() if name not in ("_native", "_schedules")}
+        state["configurations"] = self.configurations
+        self.__setstate__(state)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: value for name, value in state.items() if name != "configurations"})
+        self._start(np.array(state["configurations"]), child_seed(self.seed, self._restarts))
 
     def advance(self, steps: int = 1, update: UpdateLike = "metropolis") -> None:
         """Move every chain. A step is one sweep of a local update, or one cluster for "wolff"."""
-        if isinstance(update, str):
-            schedule = self._schedules.get(update) or self._schedules.setdefault(
-                update, resolve(self.model, update)
-            )
-        else:
-            schedule = resolve(self.model, update)
-        self._native.advance(schedule, whole_number("steps", steps, least=0), self._threads)
+        key = update if isinstance(update, str) else resolve(self.model, update)
+        if key not in self._schedules:
+            schedule = resolve(self.model, key)
+            if self.model.native.bundle_width(self.n_chains, schedule) != self._native.width():
+                require_room(self.model, self.n_chains, self.n_chains, "n_chains", schedule)
+            self._schedules[key] = schedule
+        schedule, rounds = self._schedules[key], whole_number("steps", steps, least=0)
+        self._random_sweeps += random_sweeps(schedule, rounds)
+        self._native.advance(schedule, rounds, self._random_sweeps < SWEEPS_APART, self._threads)
 
     @property
     def configurations(self) -> Array:
@@ -100,7 +118,11 @@ class Chains:
     def observable(self, name: str) -> Array:
         """One value for each chain; see `Model.observable` for the names."""
         choice("name", name, self.model.observables)
-        return self.model.observe(name, self.configurations)
+        if name in ("vortex_density", "winding_wall"):
+            with limit_threads(self._threads):
+                return self.model.observe(name, self.configurations)
+        probe, scale = self.model.probe_for(name)
+        return self._native.measure(probe.native, name, self._bulk_threads()) * scale
 
     def _bulk_threads(self) -> int:
-        return self._threads if self.n_chains * self.model.lattice.n_sites > 2**18 else 1
+        return self._threads if self.n_chains * self.model.n_sites > THREADED_SITES else 1

@@ -1,5 +1,6 @@
 """Does a list of blocks: on threads or a cluster, into memory or a file, with or without a checkpoint."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,7 @@ from .blocks import Block, Piece, Recording, execute
 from .checkpoint import Checkpoint
 
 T = TypeVar("T")
+Work = TypeVar("Work")
 
 # Limits for the blocks that are under way at once: in number, in buffered bytes, and, where results
 # are saved or sent, in nanoseconds for each worker.
@@ -30,6 +32,13 @@ class Outcome:
 
     sums: Reals
     swaps: Array
+    #: The stretches of the series, as they came.
+    stretches: list[Reals]
+
+    @property
+    def series(self) -> Reals:
+        """``[bin, followed column, chain]``."""
+        return np.concatenate(self.stretches)
 
 
 class Runner:
@@ -51,14 +60,14 @@ class Runner:
 
     def share(
         self,
-        local: Callable[[list[Block]], list[T]],
-        remote: Callable[[list[Block]], list[T]],
-        blocks: list[Block],
+        local: Callable[[list[Work]], list[T]],
+        remote: Callable[[list[Work]], list[T]],
+        blocks: list[Work],
     ) -> list[T]:
         """One result for each block: from `local`, or from `remote` on sublists if there is a cluster."""
         if not self.workers or not blocks:
             return local(blocks) if blocks else []
-        size = -(-len(blocks) // (4 * self.workers))
+        size = math.ceil(len(blocks) / (4 * self.workers))
         tasks = [partial(remote, blocks[first : first + size]) for first in range(0, len(blocks), size)]
         return [result for results in spread(tasks) for result in results]
 
@@ -85,7 +94,7 @@ class Runner:
                     done += cost
                     for (index, segment), piece in zip(list(wave.items()), pieces, strict=True):
                         _write(out, segment, piece)
-                        _merge(outcomes, index, segment, piece, recording.series)
+                        _merge(outcomes, index, segment, piece)
                         if segment.continued:
                             wave[index] = replace(next(queues[index]), start=piece.state, hot=False)
                         else:
@@ -137,8 +146,11 @@ def _write(out: Any, segment: Block, piece: Piece) -> None:
         out[first : first + len(part)] = part
 
 
-def _merge(outcomes: dict[int, Outcome], index: int, segment: Block, piece: Piece, series: bool) -> None:
-    sums = piece.sums[: segment.records] if series else piece.sums
-    if earlier := outcomes.get(index):
-        sums = np.concatenate([earlier.sums, sums]) if series else earlier.sums + sums
-    outcomes[index] = Outcome(sums, piece.swaps + (earlier.swaps if earlier else 0))
+def _merge(outcomes: dict[int, Outcome], index: int, segment: Block, piece: Piece) -> None:
+    outcome = outcomes.setdefault(index, Outcome(np.zeros_like(piece.sums), np.zeros_like(piece.swaps), []))
+    outcome.sums, outcome.swaps, series = outcome.sums + piece.sums, outcome.swaps + piece.swaps, piece.series
+    if segment.binning[1]:
+        # The segment began in the middle of a bin.
+        earlier = outcome.stretches.pop()
+        series = np.concatenate([earlier[:-1], earlier[-1:] + series[:1], series[1:]])
+    outcome.stretches.append(series)

@@ -7,8 +7,14 @@ from typing import Any, TypeAlias
 from .. import _core
 from .._base.checks import real_number, whole_number
 from ..models import Model
+from ..models.spins import Numbers
 
 UPDATES = _core.updates()
+CLUSTERS = ("wolff", "swendsen_wang")
+#: The lanes of a vector share their random order of sites, which correlates chains while they relax.
+#: The scatter of a quench's mean energy is then 3.5, 1.4 and 1.0 times that of independent chains after
+#: 1, 10 and 50 sweeps. So in shorter runs, each chain draws an order of its own.
+SWEEPS_APART = 50
 
 
 @dataclass(frozen=True)
@@ -21,8 +27,8 @@ class Update:
     Parameters
     ----------
     name : str
-        "metropolis", "random_metropolis", "heat_bath", "overrelaxation", "suwa_todo", "skewed",
-        "wolff" or "swendsen_wang".
+        "metropolis", "random_metropolis", "symmetric_metropolis", "heat_bath", "overrelaxation",
+        "suwa_todo", "skewed", "wolff" or "swendsen_wang".
     steps : int
         Sweeps, or clusters for "wolff".
     skew : float
@@ -63,7 +69,11 @@ def _as_update(entry: Any) -> Update:
 def resolve(model: Model, update: UpdateLike) -> Schedule:
     """The schedule that an argument stands for. One that does not fit is refused with the reason."""
     if is_auto(update):
-        return tuple(Update(name) for name in model.default_updates if fits(model, name))
+        # With frustration, clusters fill the lattice long before it orders, and achieve nothing.
+        useless = CLUSTERS if model.is_frustrated else ()
+        return tuple(
+            Update(name) for name in model.default_updates if name not in useless and fits(model, name)
+        )
     entries = update if isinstance(update, Sequence) and not isinstance(update, str) else [update]
     if len(entries) == 2 and isinstance(entries[1], int):
         entries = [entries]
@@ -82,12 +92,34 @@ def fits(model: Model, name: str) -> bool:
     return True
 
 
-def require_ergodic(schedule: Schedule) -> None:
+def random_sweeps(schedule: Schedule, rounds: int) -> int:
+    """The sweeps that take their sites in a random order."""
+    return rounds * sum(update.steps for update in schedule if update.name in ("random_metropolis", "skewed"))
+
+
+def require_ergodic(model: Model, schedule: Schedule) -> None:
+    if (
+        isinstance(model.spins, Numbers)
+        and model.q > 2
+        and all(update.name in CLUSTERS for update in schedule)
+    ):
+        raise ValueError(
+            "a cluster update only reverses the signs of these spins, so alone it does not sample; "
+            'combine it, as in update=["wolff", "metropolis"]'
+        )
     if all(update.name == "overrelaxation" for update in schedule):
         raise ValueError(
             'update "overrelaxation" conserves the energy, so alone it does not sample; '
             'combine it, as in update=["metropolis", ("overrelaxation", 5)]'
         )
+
+
+def is_ergodic(model: Model, schedule: Schedule) -> bool:
+    try:
+        require_ergodic(model, schedule)
+    except ValueError:
+        return False
+    return True
 
 
 def describe(schedule: Schedule) -> str:

@@ -5,6 +5,7 @@ import math
 import numbers
 import secrets
 from collections.abc import Collection, Iterator
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,8 @@ Array: TypeAlias = NDArray[Any]
 Reals: TypeAlias = NDArray[np.float64]
 
 _cpu_count = functools.cache(_core.cpu_count)
+#: Set by `threads.limit_threads`.
+thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
 def whole_number(name: str, value: object, least: int = 1, most: int = 2**53) -> int:
@@ -88,23 +91,25 @@ def child_seed(seed: int, *path: int) -> int:
 
 
 def thread_count(n_jobs: object) -> int:
-    """As in joblib: -1 is every processor, -2 all but one, and None one."""
+    """As in joblib: -1 is every processor, -2 all but one, and None one. `limit_threads` caps it."""
     count = 1 if n_jobs is None else whole_number("n_jobs", n_jobs, least=-1024, most=1024)
     if count == 0:
         raise ValueError("n_jobs must be a number of threads, or -1 for all, not 0")
-    return count if count > 0 else max(1, _cpu_count() + 1 + count)
+    if count < 0:
+        count = max(1, _cpu_count() + 1 + count)
+    return min(count, thread_limit.get() or count)
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuses at once what would otherwise swap, or abort the interpreter."""
     if size > 2**26:
-        import psutil
+        from .memory import available_memory
 
-        available = psutil.virtual_memory().available
+        available, where = available_memory()
         if size > available:
             raise MemoryError(
-                f"{what} needs {size / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB is available; "
-                f"{remedy}"
+                f"{what} needs {size / 1e9:,.2f} GB of memory, but {available / 1e9:,.2f} GB is available "
+                f"{where}; {remedy}"
             )
 
 

@@ -13,6 +13,9 @@ from ..stats.estimates import Estimate
 
 RECORDS = 2048
 _MOST_STEPS_PER_RECORD = 1024
+# The ends of a series of n records lower τ by about τ/n, so this keeps that bias under 1%.
+_LONGEST_TIME = RECORDS / 100
+_LARGEST_ERROR = 0.06
 
 
 class _Method(Protocol):
@@ -33,15 +36,18 @@ def scaled(estimate: Estimate[float], factor: float, power: int = 1) -> Estimate
 def steps_to_decorrelate(method: _Method, every: int = 1) -> Estimate[float] | None:
     """τ in steps, from series that span ever more of them. The shorter ones serve as burn-in."""
     method.advance(every * RECORDS // 4)
+    best = None
     for spacing in every * 4 ** np.arange(round(math.log(_MOST_STEPS_PER_RECORD, 4)) + 1):
         series = method.series(int(spacing))
         if np.ptp(series) == 0:
             raise ValueError("observable is constant, so it has no autocorrelation time")
         with suppress(ValueError):
             found = autocorrelation_time(series)
-            if found.value < RECORDS / 40 and found.error < 0.06 * found.value:
-                return scaled(found, float(spacing))
-    return None
+            if found.error < _LARGEST_ERROR * found.value:
+                best = scaled(found, float(spacing))
+                if found.value < _LONGEST_TIME:
+                    break
+    return best
 
 
 def samples_per_second(method: _Method, steps: Estimate[float]) -> Estimate[float]:

@@ -1,30 +1,68 @@
-"""The integrated autocorrelation time of a series."""
+"""The integrated autocorrelation time of a series, from its spectrum near zero frequency.
 
-from contextlib import suppress
-from itertools import pairwise
+The spectrum at zero is 2τ times the variance. A Lorentzian is fitted to ever narrower bands of low
+frequencies, and the widest band that its own lowest frequencies do not contradict is kept.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.checks import Reals, finite_array, row_batches
-from .estimates import Estimate, jackknife
+from .._base.checks import Array, Reals, finite_array, row_batches
+from .estimates import Estimate
 
-_PIECES = 16
-_LONG = 40_000
-_HIGHEST_ORDER = 400
+# The limits were set on the series of tests/test_autocorrelation.py, which measures their coverage.
+_FEWEST_TIMES = 4
+_FEWEST_VALUES = 50
+_FEWEST_MODES = 8  # in a band
+# By how many standard errors the lowest modes of a band may miss its fit. The limit rises with each
+# halving of their number, since a false alarm there costs more precision.
+_MISFIT, _MISFIT_PER_HALVING, _MOST_MISFIT = 1.5, 0.3, 3.5
+# It also rises with each doubling of a long series, which has more bands to raise a false alarm.
+_MANY_VALUES, _MISFIT_PER_DOUBLING = 10_000, 0.25
+_LARGEST_ERROR = 0.7  # of log τ
+_TIMES_IN_ALL = 50  # multiples of τ that the chains must span together, as in emcee
+_TIMES_IN_A_CHAIN = 5
+
+#: Bins of 4% in frequency, over which a Lorentzian is nearly straight.
+_BIN_RATIO = 1.04
+#: The logarithms that are tried for the spectrum at zero over that at the edge of a band.
+_FALLS = np.sinh(np.linspace(-2.5, 3.8, 96))
+
+
+class _Spectrum(NamedTuple):
+    """A periodogram in bins, in units of the variance."""
+
+    #: sin²(ω/2), in which the inverse of a Lorentzian is linear.
+    x: Reals
+    power: Reals
+    #: Each mode is one squared normal number.
+    modes: Reals
+
+
+class _Fit(NamedTuple):
+    #: log 2τ, and its variance.
+    level: float
+    variance: float
+    bins: int
+    #: Whether the lowest modes agree with the fit. A slow mode or a narrow dip shows there first.
+    holds: bool
 
 
 def autocorrelation_time(series: ArrayLike) -> Estimate[float]:
     """Estimate τ = 1/2 + Σ ρ(t), in units of the spacing of the series.
 
-    Independent draws have τ = 1/2, and n draws are worth n/(2τ) independent ones. The sum runs as
-    far as the envelope of ρ stands out from the noise, so oscillating correlations come out right.
-    Where an autoregressive fit agrees with that sum, the fit's smaller error is used.
+    Independent draws have τ = 1/2, and n draws are worth n/(2τ) independent ones. τ comes from the
+    spectrum near zero frequency, so negative and oscillating correlations come out right. No estimate
+    can see a weak mode that is about as slow as the series is long.
 
     Parameters
     ----------
     series : array of shape (times,) or (times, chains)
         A stationary series, or independent ones side by side. Further axes count as more chains.
+        Chains that disagree in their means count as a long correlation.
 
     Raises
     ------
@@ -38,110 +76,129 @@ def autocorrelation_time(series: ArrayLike) -> Estimate[float]:
     0.5
     """
     values = finite_array("series", series)
-    if values.ndim == 0 or len(values) < 8 or values.size < 50:
-        raise ValueError(f"series is too short: it needs 50 values and 8 times, but has shape {values.shape}")
-    values = values.reshape(len(values), -1)
+    if values.ndim == 0 or len(values) < _FEWEST_TIMES or values.size < _FEWEST_VALUES:
+        raise ValueError(
+            f"series is too short: it needs {_FEWEST_VALUES} values and {_FEWEST_TIMES} times, "
+            f"but has shape {values.shape}"
+        )
     if (values == values[0]).all():
         raise ValueError("series is constant, so it has no autocorrelation time")
-    values -= values.mean()
-    values /= np.abs(values).max()
-    if (pieces := len(values) // _LONG) >= _PIECES:
-        # Transforms of short pieces stay in the cache, and serve unless the correlation outlasts them.
-        length = len(values) // pieces
-        with suppress(ValueError):
-            return _estimate(np.hstack(np.split(values[: pieces * length], pieces)))
-    return _estimate(values)
-
-
-def _estimate(values: Reals) -> Estimate[float]:
-    correlation = _covariances(values, len(values) // 2).mean(axis=0)
-    correlation /= correlation[0]
-    reach = _reach(correlation, values.size)
-    summed = _tapered_sum(correlation, reach) if reach else 0.0
-    if not reach or values.size < 50 * max(summed, reach / 3):
+    time, log_error = _estimate(values)
+    if not _is_reliable(time, log_error, values):
         raise ValueError(
             f"series is too short: its correlation does not die out well within its {len(values):,} times; "
             "run longer, and leave out the burn-in"
         )
-    error = abs(summed) * np.sqrt(16 * reach / 3 / values.size)
-    fitted = _autoregression(values, correlation[: min(2 * reach, _HIGHEST_ORDER) + 1])
-    if summed <= 0 or abs(fitted.value - summed) <= 3 * error * max(1.0, fitted.value / summed) ** 0.5:
-        return fitted
-    return Estimate(summed, float(error))
+    # The scatter is even in log τ, so this error still holds three errors above a low estimate.
+    return Estimate(time, time * math.expm1(3 * log_error) / 3)
 
 
 def rough_time(series: Reals) -> float:
-    """A τ that never fails and errs on the long side, for sizing blocks."""
-    if len(series) < 4 or np.ptp(series) == 0:
+    """τ for sizing blocks. Where `autocorrelation_time` would refuse, it errs on the long side."""
+    values = np.array(series, np.float64, ndmin=1)
+    if values.size == 0 or values.min() == values.max():
         return 0.5
-    covariance = _covariances((series - series.mean())[:, None], len(series) // 2)[0]
-    return 0.5 + float(covariance[1:][np.logical_and.accumulate(covariance[1:] > 0)].sum() / covariance[0])
+    # With this τ, a whole chain is worth one draw.
+    longest = len(values) / 2
+    if len(values) < _FEWEST_TIMES or not np.isfinite(values).all():
+        return longest
+    time, log_error = _estimate(values)
+    if not _is_reliable(time, log_error, values):
+        time = min(longest, time * math.exp(2 * min(log_error, 1.0)))
+    return max(0.5, time)
 
 
-def _covariances(values: Reals, lags: int) -> Reals:
-    """``[piece, lag]`` for centred ``[time, chain]`` values. A piece pools a share of the chains."""
+def _is_reliable(time: float, log_error: float, values: Reals) -> bool:
+    # The length is held against a high τ, or only the series that happen to look fast would pass.
+    return (
+        log_error <= _LARGEST_ERROR
+        and values.size >= _TIMES_IN_ALL * time * math.exp(log_error)
+        and len(values) >= _TIMES_IN_A_CHAIN * time
+    )
+
+
+def _estimate(values: Reals) -> tuple[float, float]:
+    """τ, and the error of its logarithm."""
+    times, size = len(values), values.size
+    spectrum = _spectrum(values.reshape(times, -1))
+    fit = _choose([_fit(spectrum, bins) for bins in _bands(spectrum.modes)], size)
+    level = math.exp(fit.level)
+    # The variance about the sample's own mean lacks the mode at zero.
+    time = level / (2 + 2 * (level - 1) / size)
+    # The noise of the variance, less what it shares with that of the fit.
+    squares = spectrum.power**2 * spectrum.modes**2 / (spectrum.modes + 2)
+    variance = max(fit.variance + 2 * squares.sum() / size**2 - 8 * time / size, fit.variance / 4)
+    # The two ends of a chain leak power between frequencies.
+    x, power, modes = (column[fit.bins :] for column in spectrum)
+    leak = max(abs(time - 0.25 / time), abs(float(modes @ ((power / level - 1) / x))) / size) / times
+    return time, math.sqrt(variance + leak**2)
+
+
+def _spectrum(values: Reals) -> _Spectrum:
+    """From the cosine transform, which sees no jump between the two ends of a chain."""
     times, chains = values.shape
-    length, pieces = 1 << (times + lags).bit_length(), min(chains, _PIECES)
-    power = np.zeros((pieces, length // 2 + 1))
-    for piece in range(pieces):
-        share = values[:, piece::pieces]
-        for batch in row_batches(share.shape[1], length):
-            spectrum = np.fft.rfft(share[:, batch].T, length)
-            power[piece] += (spectrum.real**2 + spectrum.imag**2).sum(axis=0) / share.shape[1]
-    return np.asarray(np.fft.irfft(power)[:, : lags + 1] / (times - np.arange(lags + 1)))
+    values = values / np.abs(values).max()
+    values -= values.mean()
+    power = np.zeros(times)
+    turn = np.exp(-0.5j * np.pi / times * np.arange(times))
+    for batch in row_batches(chains, times):
+        padded = np.fft.rfft(values[:, batch].T, 2 * times)[:, :times]
+        power += ((padded * turn).real ** 2).sum(axis=0)
+    modes = np.full(times, float(chains))
+    # The mode at zero holds the differences between the means of the chains.
+    power[0], modes[0] = power[0] / 2, chains - 1
+    edges = np.unique((_BIN_RATIO ** np.arange(math.log(times, _BIN_RATIO))).astype(int))
+    starts = edges if chains == 1 else np.r_[0, edges]
+    x = np.sin(np.pi / 2 / times * np.arange(times)) ** 2
+    counts = np.add.reduceat(modes, starts)
+    shares = np.add.reduceat(power, starts) / power.sum()
+    # A strictly periodic series has empty bins, whose logarithm must stay finite.
+    return _Spectrum(
+        np.add.reduceat(x * modes, starts) / counts, np.maximum(shares * modes.sum() / counts, 1e-30), counts
+    )
 
 
-def _reach(correlation: Reals, size: int) -> int:
-    """The first lag after which ρ stays in the noise for as long again (Politis, 2003), or zero."""
-    lags = np.arange(1, (len(correlation) + 1) // 2)
-    noise = np.sqrt((2 * np.cumsum(correlation**2) - 1) / size)
-    squares = np.cumsum(correlation**2)
-    ends = np.minimum(np.maximum(2 * lags, lags + 4), len(correlation) - 1)
-    quiet = np.sqrt((squares[ends] - squares[lags]) / (ends - lags)) < 1.5 * noise[lags]
-    return int(lags[quiet][0]) if quiet.any() else 0
+def _bands(modes: Reals) -> Array:
+    """The number of bins in each band, from the widest. Each has half the modes of the last."""
+    below = np.cumsum(modes)
+    # The widest band narrows as the series grows, so that the bias of a slow mode shrinks with the noise.
+    widest = 0.8 * below[-1] ** 0.8
+    count = max(1, int(math.log2(widest / _FEWEST_MODES)) + 1)
+    bins = np.searchsorted(below, widest / 2.0 ** np.arange(count)) + 1
+    return np.unique(np.clip(bins, 2, len(modes)))[::-1]
 
 
-def _tapered_sum(correlation: Reals, reach: int) -> float:
-    window = np.minimum(1, 2 - np.arange(2 * reach) / reach)
-    return float(window @ correlation[: 2 * reach] - 0.5)
+def _fit(spectrum: _Spectrum, bins: int) -> _Fit:
+    """Whittle's likelihood for 1/S = a + bx. At its maximum, S has the sum and the mean x of the power."""
+    x, power, modes = (column[:bins] for column in spectrum)
+    x = x / x[-1]
+    shapes = 1 / (1 + np.expm1(_FALLS)[:, None] * x)
+    centres = shapes @ (modes * x) / (shapes @ modes)
+    fall = np.interp(-(power @ (modes * x)) / (power @ modes), -centres, _FALLS)
+    shape = 1 / (1 + math.expm1(fall) * x)
+    weights = modes * shape**2
+    centre = weights @ x / weights.sum()
+    variance = 2 / weights.sum() + 2 * centre**2 / (weights @ (x - centre) ** 2)
+    level = power @ modes / (shape @ modes)
+    # The cube root of a mean of squared normal numbers is nearly normal (Wilson and Hilferty).
+    below = np.cumsum(modes)
+    scatter = 2 / (9 * below)
+    roots = np.cbrt(np.cumsum(modes * power / (level * shape)) / below)
+    misfit = np.abs(roots - 1 + scatter) / np.sqrt(scatter)
+    allowed = np.minimum(_MISFIT + _MISFIT_PER_HALVING * np.log2(below[-1] / below), _MOST_MISFIT)
+    allowed += _MISFIT_PER_DOUBLING * math.log2(max(1.0, spectrum.modes.sum() / _MANY_VALUES))
+    return _Fit(math.log(level), float(variance), bins, bool((misfit < allowed).all()))
 
 
-def _levinson(covariance: Reals) -> tuple[Reals, Reals]:
-    """For each row and order of autoregression: the unexplained share of the variance, and τ."""
-    rows, orders = covariance.shape
-    correlation, coefficients = covariance / covariance[:, :1], np.zeros((rows, orders))
-    unexplained, times = np.ones((rows, orders)), np.full((rows, orders), 0.5)
-    for order in range(1, orders):
-        earlier = coefficients[:, 1:order]
-        residual = correlation[:, order] - (earlier * correlation[:, order - 1 : 0 : -1]).sum(axis=1)
-        partial = np.clip(residual / unexplained[:, order - 1], -1 + 1e-12, 1 - 1e-12)
-        earlier -= partial[:, None] * earlier[:, ::-1]
-        coefficients[:, order] = partial
-        unexplained[:, order] = np.maximum(unexplained[:, order - 1] * (1 - partial**2), 1e-30)
-        times[:, order] = np.minimum(times[:, order - 1] * (1 + partial) / (1 - partial), 1e30)
-    return unexplained, times
-
-
-def _autoregression(values: Reals, correlation: Reals) -> Estimate[float]:
-    """τ of an autoregression, whose order comes from an information criterion, with a jackknife error."""
-    unexplained, times = _levinson(correlation[None])
-    chosen = int(np.argmin(values.size * np.log(unexplained[0]) + 2.5 * np.arange(len(correlation))))
-    # Terms that are each too small to be chosen still add up in τ, so the fit takes three times as many.
-    order = int(np.clip(3 * chosen, 1, len(correlation) - 1))
-    # Products at each time, summed over pieces of the series, so that no piece has loose ends.
-    pieces = np.linspace(0, len(values) - order, min(_PIECES, len(values) - order) + 1).astype(int)
-    if values.shape[1] >= _PIECES // 2:
-        sums = _covariances(values, order)
-    else:
-        sums = np.array([_symmetric_products(values[a : b + order], order) for a, b in pairwise(pieces)])
-    spread = jackknife(sums, np.ones(len(sums)), lambda means: np.log(_levinson(means)[1][:, order]))
-    return Estimate(float(times[0, order]), float(times[0, order] * spread.error))
-
-
-def _symmetric_products(values: Reals, order: int) -> Reals:
-    """Covariances from mean squared differences, which the ends of a short piece do not disturb."""
-    squares = (values**2).mean(axis=1)
-    lags = np.arange(order + 1)
-    head, tail = np.cumsum(squares)[::-1][lags], np.cumsum(squares[::-1])[::-1][lags]
-    variogram = (head + tail) / (2 * (len(values) - lags)) - _covariances(values, order).mean(axis=0)
-    return np.asarray(squares.mean() - variogram)
+def _choose(fits: list[_Fit], size: int) -> _Fit:
+    """The widest band whose fit holds."""
+    last = len(fits) - 1
+    first = next((index for index, fit in enumerate(fits) if fit.holds), last)
+    # Beside a band that failed, the bias is still as large as the noise, so the next band is taken.
+    chosen = min(first + 1, last) if first else 0
+    fit = fits[chosen]
+    # What the next bands change stands for the bias that is left. One is enough for a long series
+    # with no sign of a slow mode, where a second would add only its noise.
+    following = 1 if first == 0 and size > _MANY_VALUES else 2
+    changes = [other.level - fit.level for other in fits[chosen + 1 :][:following]]
+    return fit._replace(variance=fit.variance + max([0.0, *changes]) ** 2)

@@ -305,3 +305,54 @@ def test_the_force_wins_in_time_but_not_in_gradients():
         assert_within(found[name].time.value, exact, found[name].time.error, floor=0.03 * exact)
     assert found["HMC"].per_gradient.value > found["duplicate, γ = 3"].per_gradient.value
     assert len(found.plot().axes) == 3
+
+
+HALF_NORMAL = Custom(lambda x: np.where(x > 0, x**2 / 2, np.inf), lambda x: np.where(x > 0, x, np.nan))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"substeps": 1}, {"gamma": 2}, {"integrator": "hmc", "leapfrog_steps": 3}], ids=str
+)
+def test_an_infinite_energy_is_a_wall(options):
+    run = simulate(HALF_NORMAL, dt=0.2, steps=150, n_runs=500, start=1.0, seed=0, **options)
+    assert run.positions.min() > 0
+    assert_mean(run.positions[50:].mean(axis=(0, 2)), np.sqrt(2 / np.pi))
+
+
+def test_a_diverging_trajectory_is_rejected():
+    largest = []
+
+    def energy(x):
+        largest.append(np.abs(np.asarray_chkfinite(x)).max())
+        return x**4 / 4 - x**2 / 2
+
+    start = Wells(1.0).draw(4000, np.random.default_rng(0))
+    well = Custom(energy, lambda x: x**3 - x)
+    run = simulate(well, dt=0.7, steps=20, n_runs=4000, start=start, integrator="hmc", seed=0)
+    assert max(largest) > 1e100 and run.acceptance > 0.3
+    assert_mean(run.final**2, WELL_SQUARE)
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ({"substeps": 1}, "leave substeps"),
+        ({"substeps": 1, "gamma": 0.01}, "leave substeps"),
+        ({"substeps": 1, "steps": 3}, "leave substeps"),
+        ({"integrator": "hmc"}, "nearer equilibrium"),
+    ],
+    ids=str,
+)
+def test_a_run_that_accepts_nothing_raises(options, remedy):
+    with pytest.raises(ValueError, match=f"accepted none.*{remedy}"):
+        simulate(Gaussian(np.full(200, 9.0)), **{"dt": 1.0, "steps": 50, "n_runs": 16, **options})
+
+
+def test_runs_that_stay_behind_raise():
+    with pytest.raises(ValueError, match="25% of the runs"):
+        simulate(DoubleWell(), dt=0.3, substeps=1, n_runs=4, start=[0, 0, 1, 30])
+
+
+def test_ising_spins_are_no_start_for_angles():
+    with pytest.raises(ValueError, match="Ising"):
+        simulate(pr.XY(4), start=np.resize([1, -1, -1], (4, 4)))

@@ -24,7 +24,7 @@ class _Continuous:
         self.energy, self.observable, self.copies = energy, observable, len(states) * scheme.replicas
 
     def advance(self, steps: int) -> None:
-        self.walkers.record(steps)
+        self.walkers.advance(steps)
 
     def series(self, every: int) -> Reals:
         # Coupled replicas are not independent, so what counts is how fast their mean decorrelates.

@@ -11,6 +11,9 @@ from .. import _core
 from .._base.checks import Reals, finite_array, numeric_array, read_only, whole_number
 from ..models import XY
 
+# Beyond this, a fourth power overflows in single precision, perhaps in code that NumPy does not watch.
+_FAR = 1e9
+
 
 class Energy(ABC):
     """An energy and its gradient, for a batch of states at a time.
@@ -25,7 +28,7 @@ class Energy(ABC):
 
     @abstractmethod
     def potential(self, strict: bool = True) -> _core.Potential:
-        """The core's view. Unless it is `strict`, what is not finite only gets a step rejected."""
+        """The core's view. Unless it is `strict`, an undefined energy counts as an infinite one."""
 
     @property
     def size(self) -> int:
@@ -135,6 +138,10 @@ class Rotors(Energy):
     def random_states(self, leading: tuple[int, ...], rng: np.random.Generator) -> Reals:
         return rng.uniform(0, 2 * np.pi, leading + self.shape)
 
+    def check(self, states: Reals) -> None:
+        if (np.abs(states) == 1).all() and np.ptp(states.reshape(-1, self.size), axis=1).any():
+            raise ValueError("start holds only ±1, as Ising spins do; np.arccos turns them into angles")
+
     def __repr__(self) -> str:
         return repr(self.model)
 
@@ -145,7 +152,8 @@ class Custom(Energy):
     Parameters
     ----------
     energy : callable
-        From states of shape ``(n, *shape)`` to ``(n,)`` energies.
+        From states of shape ``(n, *shape)`` to ``(n,)`` energies. An infinite energy is a wall: a move
+        that ends there is rejected.
     gradient : callable
         From the same to ``(n, *shape)``. It is checked against the energy at the start of a run.
     shape : int or tuple of int
@@ -173,23 +181,24 @@ class Custom(Energy):
         return _core.Potential.callback(lambda flat: self._call(flat, strict), self.size)
 
     def _call(self, flat: Reals, strict: bool) -> tuple[Reals, Reals]:
-        states, results = read_only(flat.reshape(-1, *self.shape)), []
-        for name, function, shape in (
-            ("energy", self.energy, states.shape[:1]),
-            ("gradient", self.gradient, states.shape),
-        ):
-            with np.errstate(all=None if strict else "ignore"):
-                values = numeric_array(f"the result of {name}", function(states))
-            if values.shape[:1] != shape[:1] or values.size != math.prod(shape):
-                raise ValueError(
-                    f"{name} must return the shape {shape} for states of shape {states.shape}, "
-                    f"not {values.shape}"
-                )
-            if strict and not np.isfinite(values).all():
-                place = tuple(np.argwhere(~np.isfinite(values))[0])
-                raise ValueError(f"{name} must be finite, but is {values[place]} at x = {states[place[0]]}")
-            results.append(np.array(values, np.float64, order="C").reshape(-1))
-        return results[0], results[1]
+        """Energies and flat gradients. Where no move may end, the energy is +∞."""
+        rows, overflows = flat.reshape(-1, self.size), []
+        diverged = np.zeros(len(rows), bool)
+        if not np.isfinite(flat).all():
+            # The user's functions never see a state that is not finite.
+            diverged |= ~np.isfinite(rows).all(axis=1)
+            rows = np.where(diverged[:, None], 0.0, rows)
+        states = read_only(rows.reshape(-1, *self.shape))
+        with np.errstate(all="ignore", over="call", call=lambda *_: overflows.append(True)):
+            energies = _result("energy", self.energy, states, states.shape[:1])
+            gradients = _result("gradient", self.gradient, states, states.shape)
+        if diverged.any() or not (np.isfinite(energies).all() and np.isfinite(gradients).all()):
+            by_row = gradients.reshape(rows.shape)
+            if strict and not overflows:
+                near = ~diverged & (np.abs(rows).max(axis=1) < _FAR)
+                _require_defined(states[near], energies[near], by_row[near])
+            energies[diverged | ~np.isfinite(energies) | ~np.isfinite(by_row).all(axis=1)] = np.inf
+        return energies, gradients
 
     def check(self, states: Reals) -> None:
         """Compares slopes along random directions, off the start: a start is often a point of symmetry."""
@@ -219,6 +228,32 @@ class Custom(Energy):
 
     def __repr__(self) -> str:
         return f"<Custom energy of shape {self.shape}>"
+
+
+def _result(
+    name: str, function: Callable[[Reals], ArrayLike], states: Reals, shape: tuple[int, ...]
+) -> Reals:
+    values = numeric_array(f"the result of {name}", function(states))
+    if values.shape[:1] != shape[:1] or values.size != math.prod(shape):
+        raise ValueError(
+            f"{name} must return the shape {shape} for states of shape {states.shape}, not {values.shape}"
+        )
+    return np.array(values, np.float64, order="C").reshape(-1)
+
+
+def _require_defined(states: Reals, energies: Reals, gradients: Reals) -> None:
+    """NaN at an ordinary state is a mistake in the function, and to reject it would hide that."""
+    undefined = np.isnan(energies) | np.isneginf(energies)
+    if undefined.any():
+        raise ValueError(
+            f"energy must be finite, or np.inf where x is forbidden, but is {energies[undefined][0]} "
+            f"at x = {states[undefined][0]}"
+        )
+    undefined = np.isfinite(energies) & np.isnan(gradients).any(axis=1)
+    if undefined.any():
+        raise ValueError(
+            f"gradient must be finite where the energy is, but is nan at x = {states[undefined][0]}"
+        )
 
 
 def as_energy(energy: object) -> Energy:

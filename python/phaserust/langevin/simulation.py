@@ -1,5 +1,6 @@
 """Langevin dynamics, from the caller's arguments to a `Run`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -12,18 +13,22 @@ from .._base.checks import (
     choice,
     finite_array,
     real_number,
-    require_memory,
     resolve_seed,
-    thread_count,
     whole_number,
 )
-from .._base.progress import progress_bar
+from .._base.threads import limit_threads
 from ..models import XY
 from .energies import Energy, as_energy
-from .runs import Observable, Run, mean_over_runs, observe
+from .recording import Recorder
+from .runs import Observable, Run
 from .walkers import Scheme, Walkers, count_substeps
 
 FORCES = (None, "duplicate", "rotational", "exponential")
+
+# At an acceptance of one half, a million runs would hardly once reject this many moves in a row.
+_FEWEST_MOVES = 30
+# A rare run may start far out in a tail and wait there, as it would in equilibrium.
+_MOST_STUCK = 0.01
 
 
 def simulate(
@@ -93,6 +98,8 @@ def simulate(
     ------
     FloatingPointError
         If the Euler integrator diverges.
+    ValueError
+        If the steps are so long that runs never leave their start.
 
     Examples
     --------
@@ -102,91 +109,79 @@ def simulate(
     ((6, 20000, 2), 1.0)
     """
     system, seed = as_energy(energy), resolve_seed(seed)
-    force = force if force != "auto" else "duplicate" if gamma else None
+    if force == "auto":
+        force = "duplicate" if gamma else None
     scheme = make_scheme(system, temperature, dt, force, gamma, permutation, integrator, leapfrog_steps)
-    steps, every, runs = (
-        whole_number("steps", steps, least=0),
-        whole_number("every", every),
-        whole_number("n_runs", n_runs),
-    )
-    wanted = _named(observables, system.observables if average else None)
-    records, states = steps // every + 1, runs * scheme.replicas
-    per_record = (
-        2 * len(wanted) * scheme.replicas
-        if wanted and average
-        else states * (len(wanted) if wanted else system.size + 1)
-    )
-    require_memory(
-        8 * (records * (per_record + 1) + 9 * states * system.size),
-        "this run",
-        "raise every, or record observables only, with average=True",
-    )
+    steps, every = whole_number("steps", steps, least=0), whole_number("every", every)
+    leading = (whole_number("n_runs", n_runs), scheme.replicas)
+    recorder = Recorder(system, steps // every + 1, leading, observables, average)
     rng = np.random.default_rng(child_seed(seed, 1))
-    first = starting_states(system, start, (runs, scheme.replicas), rng)
-    directions = _signs(signs, runs, rng)
-    system.check(first)
-    # The core checks the force against the energy, before any pilot takes time.
-    Walkers(system, scheme, first[:1], seed)
-    if substeps is None:
-        substeps = count_substeps(system, scheme, first, steps, seed) if integrator == "exact" else 1
-    substeps = whole_number("substeps", substeps, most=2**53 // max(1, steps))
-    walkers = Walkers(
-        system, replace(scheme, step=scheme.step / substeps), first, seed, thread_count(n_jobs), directions
-    )
-
-    positions = None if wanted else np.empty((records, *first.shape))
-    energies = None if wanted else np.empty((records, runs, scheme.replicas))
-    kept = {
-        name: np.empty((2, records, scheme.replicas) if average else (records, *first.shape[:2]))
-        for name in wanted
-    }
-    with progress_bar("Langevin dynamics", records - 1, progress) as report:
-        later = (slice(part.start + 1, part.stop + 1) for part in walkers.stretches(records - 1))
-        for part in (slice(0, 1), *later):
-            count = part.stop - part.start
-
-            def tell(share: float, done: int = part.start - 1, count: int = count) -> None:
-                report(done + share * count)
-
-            found = walkers.record(
-                every * substeps * (part.start > 0),
-                count,
-                tell,
-                None if positions is None else positions[part],
-            )
-            if energies is not None:
-                energies[part] = found[1]
-            for name, observable in wanted.items():
-                values = observe(system, observable, *found)
-                kept[name][np.s_[:, part] if average else part] = (
-                    mean_over_runs(values) if average else values
-                )
-            if 1 < part.stop < records:
-                tell(1)
-    final, tally = walkers.record(steps % every * substeps)[0][0], walkers.tally
+    first, directions = starting_states(system, start, leading, rng), _signs(signs, leading[0], rng)
+    with limit_threads(n_jobs) as threads:
+        system.check(first)
+        parts = _substeps(system, scheme, first, steps, substeps, seed)
+        walkers = Walkers(system, replace(scheme, step=scheme.step / parts), first, seed, threads, directions)
+        origin = walkers.advance(0)
+        recorder.follow(walkers, every * parts, progress)
+        final = walkers.advance(steps % every * parts)
+    tally = walkers.tally
+    _require_motion(scheme, origin, final, steps * parts, tally.rejections, substeps)
     return Run(
         energy=system,
-        time=np.arange(records) * every * scheme.step * scheme.leapfrog_steps,
-        positions=positions,
+        time=np.arange(recorder.records) * every * scheme.step * scheme.leapfrog_steps,
+        positions=recorder.positions,
         final=final,
         signs=walkers.native.signs() if integrator == "exact" else directions,
-        substeps=substeps,
-        acceptance=1 - tally.rejections / max(1, steps * substeps * states),
+        substeps=parts,
+        acceptance=1 - tally.rejections / max(1, steps * parts * math.prod(leading)),
         reversals=tally.reversals,
         gradients=tally.gradients,
-        settings={
-            "temperature": scheme.temperature,
-            "force": force,
-            "gamma": scheme.gamma,
-            "dt": scheme.step,
-            "integrator": integrator,
-            "substeps": substeps,
-            "seed": seed,
-        },
-        energies=energies,
-        series={} if average else kept,
-        means=kept if average else {},
+        settings=_settings(scheme, parts, seed),
+        energies=recorder.energies,
+        series={} if average else recorder.kept,
+        means=recorder.kept if average else {},
     )
+
+
+def _substeps(energy: Energy, scheme: Scheme, start: Reals, steps: int, given: int | None, seed: int) -> int:
+    # The core checks the force and the start, before any pilot takes time.
+    Walkers(energy, scheme, start[:1], seed)
+    if given is None:
+        given = count_substeps(energy, scheme, start, steps, seed) if scheme.integrator == "exact" else 1
+    return whole_number("substeps", given, most=2**53 // max(1, steps))
+
+
+def _require_motion(
+    scheme: Scheme, origin: Reals, final: Reals, moves: int, rejections: int, substeps: int | None
+) -> None:
+    """Raises if the records would show the start, and not the dynamics. Each state tried so many `moves`."""
+    states = math.prod(origin.shape[:2])
+    accepted = moves * states - rejections
+    # A force moves a state even if no Langevin step does, so the count is needed as well.
+    stuck = max(int((origin == final).reshape(states, -1).all(axis=1).sum()), states - accepted)
+    if (accepted == 0 and rejections >= _FEWEST_MOVES) or (
+        moves >= _FEWEST_MOVES and stuck > _MOST_STUCK * states
+    ):
+        if scheme.integrator == "exact" and substeps is not None:
+            remedy = "leave substeps to the pilot"
+        else:
+            remedy = "start nearer equilibrium"
+        raise ValueError(
+            f"{stuck / states:.0%} of the runs accepted none of their {moves:,} moves; "
+            f"use a smaller dt than {scheme.step:g}, or {remedy}"
+        )
+
+
+def _settings(scheme: Scheme, substeps: int, seed: int) -> dict[str, object]:
+    return {
+        "temperature": scheme.temperature,
+        "force": scheme.force,
+        "gamma": scheme.gamma,
+        "dt": scheme.step,
+        "integrator": scheme.integrator,
+        "substeps": substeps,
+        "seed": seed,
+    }
 
 
 def make_scheme(
@@ -203,11 +198,9 @@ def make_scheme(
     choice("integrator", integrator, ("exact", "euler", "hmc"))
     if permutation is not None and force != "rotational":
         raise ValueError('permutation belongs to force="rotational"')
-    order = (
-        range(energy.size * (force == "rotational"))
-        if permutation is None
-        else np.ravel(permutation).tolist()
-    )
+    order: Sequence[int] = ()
+    if force == "rotational":
+        order = range(energy.size) if permutation is None else np.ravel(permutation).tolist()
     strength = real_number("gamma", gamma)
     return Scheme(
         real_number("temperature", temperature, positive=True),
@@ -243,14 +236,3 @@ def _signs(signs: ArrayLike | str, runs: int, rng: np.random.Generator) -> Reals
         return np.asarray(rng.choice([-1.0, 1.0], runs))
     given = finite_array("signs", signs)
     return np.full(runs, given) if given.ndim == 0 else given.reshape(-1)
-
-
-def _named(
-    observables: Sequence[str] | Mapping[str, Observable] | None, default: Sequence[str] | None
-) -> dict[str, Observable]:
-    if isinstance(observables, Mapping):
-        return dict(observables)
-    names = [observables] if isinstance(observables, str) else observables or default or []
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError("observables must be a list of names, or a dict from names to functions")
-    return {name: name for name in names}

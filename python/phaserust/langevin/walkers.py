@@ -72,6 +72,10 @@ class Walkers:
         self.native.record(steps, positions.reshape(-1), energies.reshape(-1), report)
         return positions, energies
 
+    def advance(self, steps: int) -> Reals:
+        """The positions after so many steps."""
+        return np.asarray(self.record(steps)[0][0])
+
     def stretches(self, records: int) -> Iterator[slice]:
         """Numbers of records that take little memory together."""
         return row_batches(records, math.prod(self.shape))
@@ -81,12 +85,13 @@ class Walkers:
         return Tally(*self.native.tally())
 
 
-def curvature(energy: Energy, states: Reals, distance: float, rng: np.random.Generator) -> float:
-    """How much the gradient changes over a random displacement, for each unit of length."""
+def probe(energy: Energy, states: Reals, distance: float, rng: np.random.Generator) -> tuple[float, bool]:
+    """Over a random displacement: the change of the gradient per length, and whether a wall was met."""
     shift = distance * rng.normal(size=states.shape)
-    gradients = energy.evaluate([states, states + shift], strict=False)[1]
-    change = np.nan_to_num(gradients[1] - gradients[0], nan=0, posinf=0, neginf=0)
-    return float(np.sqrt((change**2).sum() / (shift**2).sum()))
+    energies, gradients = energy.evaluate([states, states + shift], strict=False)
+    inside = np.isfinite(energies[1])
+    change = gradients[1][inside] - gradients[0][inside]
+    return float(np.sqrt((change**2).sum() / (shift**2).sum())), not inside.all()
 
 
 def count_substeps(energy: Energy, scheme: Scheme, start: Reals, steps: int, seed: int) -> int:
@@ -99,15 +104,17 @@ def count_substeps(energy: Energy, scheme: Scheme, start: Reals, steps: int, see
     runs = int(np.clip(4096 // energy.size // 8 * 8, 8, 64))
     states = start[np.linspace(0, len(start) - 1, runs).round().astype(int)]
     count, length, time, spent = 1, 16, 0.0, 0
+    walled = False
     while time < steps * scheme.step and spent < max(200, steps * count * len(start) / (10 * runs)):
         step = scheme.step / count
-        stiffness = curvature(energy, states, math.sqrt(scheme.temperature * step), rng)
+        stiffness, wall = probe(energy, states, math.sqrt(scheme.temperature * step), rng)
+        walled |= wall
         need = step * stiffness * max(1 / _MOST_DRIFT, abs(scheme.gamma) / _MOST_TURN)
         if need <= 1:
             walkers = Walkers(
                 energy, replace(scheme, step=step), states, int(rng.integers(2**63)), strict=False
             )
-            reached = walkers.record(length)[0][0]
+            reached = walkers.advance(length)
             # One standard error less, so that a stray event does not slow the whole run.
             rejected, reversed_ = (
                 (events - math.sqrt(events)) / (runs * length) for events in walkers.tally[1:]
@@ -115,10 +122,10 @@ def count_substeps(energy: Energy, scheme: Scheme, start: Reals, steps: int, see
             # A delay of one step is no worse than the step's own error.
             delay = max(0.0, rejected / scheme.replicas - 1 / length)
             # Rejections fall as the power 3/2 of the step, and reversals in a given time as its square.
-            need = max(
-                (delay / _MOST_REJECTED) ** (2 / 3),
-                math.sqrt(reversed_ / (_MOST_REVERSALS * max(step * stiffness, 1e-6))),
-            )
+            need = (delay / _MOST_REJECTED) ** (2 / 3)
+            # A wall reverses the force however fine the step is.
+            if not walled:
+                need = max(need, math.sqrt(reversed_ / (_MOST_REVERSALS * max(step * stiffness, 1e-6))))
             if max(rejected, reversed_) < 0.2:
                 states, time, spent = reached, time + length * step, spent + length
                 length = min(2 * length, max(16, math.ceil((steps * scheme.step - time) / step)))

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
-from truth import assert_mean
+from truth import assert_mean, assert_within
 
 import phaserust as pr
 from phaserust.boltzmann import EnergyMachine, GaussianMachine, XYMachine
@@ -116,3 +116,35 @@ def test_the_parameters_of_a_users_energy():
         12 * a * X**2 + 2 * b - (4 * a * X**3 + 2 * b * X) ** 2 / 2, abs=1e-4
     )
     assert (machine.sample(5001) ** 2).mean() == pytest.approx(1.0418, abs=0.08)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("method", "batch_size", "count", "size"),
+    [("cd", 1, 2000, 2), ("cd", 10, 2000, 8), ("cd", 1000, 15, 2), ("pcd", 3, 2000, 2), ("mcmc", 10, 500, 2)],
+)
+def test_small_batches_and_small_data_leave_no_bias(method, batch_size, count, size):
+    X = normal_data(1, size, count)
+    machine = GaussianMachine(method, batch_size=batch_size, dt=0.05, n_jobs=1)
+    traces = [np.trace(machine.set_params(random_state=seed).fit(X).J_) for seed in range(5)]
+    ratios = traces / np.trace(np.linalg.inv(np.cov(X.T, ddof=0)))
+    # The manual allows a bias of 1%.
+    assert_within(ratios.mean(), 1, ratios.std(ddof=1) / np.sqrt(5), floor=0.01)
+
+
+def test_small_batches_for_a_users_energy_and_for_xy():
+    X = np.random.default_rng(0).normal(size=1000)
+    machine = EnergyMachine(lambda x, a: a * x * x / 2, lambda x, a: a * x, [0.5], batch_size=2, dt=0.05)
+    # Some 15,000 points enter the mean over the last iterations, for an error of about 1.3%.
+    assert_within(machine.set_params(random_state=0).fit(X).parameters_, 1 / np.mean(X**2), 0.013)
+    angles = np.c_[np.zeros(2000), np.random.default_rng(0).vonmises(0, 1.5, 2000)]
+    pair = pr.Lattice((2,), boundary="open")
+    best = stats.vonmises.fit(angles[:, 1], floc=0, fscale=1)[0]
+    assert_within(XYMachine(pair, batch_size=2, random_state=0).fit(angles).J_ / best, 1, 0.013)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+@pytest.mark.parametrize("model", [pr.Ising(4), pr.Potts(4, 2), pr.Clock(4, 6)], ids=str)
+def test_discrete_spins_are_not_taken_for_angles(model, dtype):
+    with pytest.raises(ValueError, match="whole numbers"):
+        XYMachine(4).fit(pr.quench(model, 2.5, 50, sweeps=1).configurations.astype(dtype))

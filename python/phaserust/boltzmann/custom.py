@@ -1,5 +1,6 @@
 """Learning the parameters of the user's own energy."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -12,6 +13,8 @@ from ..langevin import Custom
 from .learner import LONG, Fisher, Machine
 
 _Function: TypeAlias = Callable[[Reals, Reals], ArrayLike]
+#: Training points that are kept for `sample` to start from, however small the batches are.
+_FEWEST_STARTS = 1000
 
 
 def _bound(machine: "EnergyMachine", parameters: Reals, shape: tuple[int, ...]) -> Custom:
@@ -56,7 +59,7 @@ class _Energies:
         its step.
         """
         if self._latest is None or self._latest[0] is not theta:
-            some = self.data[:: -(-len(self.data) // 5000)]
+            some = self.data[:: math.ceil(len(self.data) / 5000)]
             self._latest = theta, Fisher(self._derivatives(theta, some), self.data[0].size)
         return self._latest[1]
 
@@ -125,7 +128,9 @@ class EnergyMachine(Machine):
 
     def _keep(self, family: _Energies, theta: Reals, path: Reals) -> dict[str, Reals]:
         self.parameters_ = theta.reshape(family.parameter_shape)
-        self.starts_ = family.data[:: -(-len(family.data) // self.batch_size)].copy()
+        self.starts_ = family.data[
+            :: math.ceil(len(family.data) / max(self.batch_size, _FEWEST_STARTS))
+        ].copy()
         return {"parameters": path.reshape(-1, *family.parameter_shape)}
 
     def score_samples(self, X: ArrayLike) -> Reals:

@@ -127,7 +127,8 @@ class GaussianMachine(Machine):
         natural gradient, so it needs no tuning. Either way, a step that is too long is shortened.
     max_iter : int
     batch_size : int
-        The most data points that one iteration of a sampled method uses.
+        The data points in a batch of a sampled method. A noisy gradient biases the fit, so an iteration
+        averages as many batches as give 200 points, and 60 for each parameter per coordinate.
     J_init, h_init : float or array, optional
         The start. By default J is the identity and h is zero, after any standardising.
     random_state : int, optional

@@ -15,14 +15,19 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from .._base.checks import Reals, choice, real_number, require_memory, whole_number
+from .._base.checks import Array, Reals, choice, real_number, require_memory, whole_number
 from .._base.progress import progress_bar
+from .._base.threads import limit_threads
 from ..langevin import Energy, simulate
 
 SAMPLED = ("mcmc", "cd", "pcd")
 #: The time for which "mcmc" integrates, in units of `k`.
 LONG = 20
 _NATURAL_RATE = 0.3
+# Parameters that jitter have a biased mean: with n points in an iteration and p parameters for each
+# coordinate, a Gaussian's J comes out high by about 0.5 p/n. These keep that under 1%.
+_FEWEST_POINTS = 200
+_POINTS_PER_PARAMETER = 60
 
 
 class Family(Protocol):
@@ -95,6 +100,20 @@ class Machine(DensityMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the parameters from states of shape ``(n, *shape)``."""
+        with limit_threads(self.n_jobs):
+            self._fit(X)
+        if not self.converged_:
+            longer = "max_iter or k" if self.method in SAMPLED else "max_iter"
+            natural = "" if self.learning_rate is None else ", or set learning_rate=None"
+            warnings.warn(
+                f"{type(self).__name__} has not converged in {self.n_iter_} iterations; "
+                f"raise {longer}{natural}",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def _fit(self, X: ArrayLike) -> None:
         choice("method", self.method, self.methods)
         natural = self.learning_rate is None
         rate = _NATURAL_RATE if natural else real_number("learning_rate", self.learning_rate, positive=True)
@@ -116,14 +135,6 @@ class Machine(DensityMixin, BaseEstimator):
         theta, self.converged_ = _settled(np.array(path), np.array(reaches), noisy=self.method in SAMPLED)
         self.n_iter_, self.n_features_in_ = iterations, family.data[0].size
         self.history_ = dict(self._keep(family, theta, np.array(path)))
-        if not self.converged_:
-            warnings.warn(
-                f"{type(self).__name__} has not converged in {iterations} iterations; raise max_iter"
-                f"{' or k' * (self.method in SAMPLED)}{'' if natural else ', or set learning_rate=None'}",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return self
 
     def _generator(self, random_state: Any = None) -> np.random.Generator:
         state = check_random_state(self.random_state if random_state is None else random_state)
@@ -133,12 +144,22 @@ class Machine(DensityMixin, BaseEstimator):
         self, family: Family, theta: Reals, particles: Reals | None, rng: np.random.Generator
     ) -> tuple[Reals, Reals]:
         # Both replicas of a pair start at data points: any other start would move the fixed point.
-        count = min(whole_number("batch_size", self.batch_size, least=2), len(family.data))
-        batch = family.data[rng.choice(len(family.data), count - count % 2, replace=False)]
+        batch = family.data[self._rows(family, rng)]
         start = rng.permutation(particles) if self.method == "pcd" and particles is not None else batch
         time = real_number("k", self.k, positive=True) * (LONG if self.method == "mcmc" else 1)
         particles = self._evolve(family.energy(theta), family.temperature, start, time, rng)
         return family.mean_derivative(theta, particles) - family.mean_derivative(theta, batch), particles
+
+    def _rows(self, family: Family, rng: np.random.Generator) -> Array:
+        """An even number of rows: one batch, or as many as it takes for their noise to leave no bias."""
+        available = len(family.data)
+        size = min(whole_number("batch_size", self.batch_size), available)
+        needed = max(_FEWEST_POINTS, _POINTS_PER_PARAMETER * family.start.size / family.data[0].size)
+        count = size * math.ceil(needed / size)
+        # No point is used again before all have been.
+        passes, rest = divmod(count - count % 2, available)
+        whole = [rng.permutation(available) for _ in range(passes)]
+        return np.concatenate([*whole, rng.choice(available, rest, replace=False)])
 
     def _evolve(
         self, energy: Energy, temperature: float, states: Reals, time: float, rng: np.random.Generator

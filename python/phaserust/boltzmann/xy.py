@@ -9,12 +9,23 @@ from scipy import sparse
 from scipy.special import i0e, i1e
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.checks import Array, Reals, finite_array, real_number, require_memory
+from .._base.checks import Array, Reals, finite_array, numeric_array, real_number, require_memory
 from ..langevin.energies import Rotors
 from ..models import XY
 from ..models.lattice import Lattice
 from ..sampling import sample
 from .learner import SAMPLED, Fisher, Machine
+
+
+def _angles(model: XY, X: ArrayLike) -> Array:
+    values = numeric_array("X", X)
+    angles = model.validate(values, "X").reshape(-1, *model.shape)
+    if values.any() and (values.dtype.kind != "f" or (values == values.round()).all()):
+        raise ValueError(
+            "X must hold angles in radians, but holds only whole numbers, as Ising, Potts or clock spins do; "
+            "XYMachine would learn wrong couplings from those"
+        )
+    return angles
 
 
 def _unit_spins(angles: Array) -> Array:
@@ -35,7 +46,7 @@ class _Couplings:
 
     def __init__(self, model: XY, X: ArrayLike, temperature: float) -> None:
         self.lattice, self.temperature, self.start = model.lattice, temperature, np.atleast_1d(model.J)
-        self.data = model.validate(X, "X").reshape(-1, *model.shape)
+        self.data = _angles(model, X)
         if len(self.data) < 2:
             raise ValueError("X must hold at least two configurations")
         require_memory(
@@ -152,7 +163,7 @@ class XYMachine(Machine):
     def score_samples(self, X: ArrayLike) -> Reals:
         """The log-pseudo-likelihood of each configuration, since the likelihood itself needs Z."""
         check_is_fitted(self)
-        spins = _unit_spins(self.model_.validate(X, "X").reshape(-1, *self.model_.shape))
+        spins = _unit_spins(_angles(self.model_, X))
         fields = _local_fields(self.model_, spins, self.temperature)
         strength = np.abs(fields)
         return np.asarray(

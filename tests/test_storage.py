@@ -1,18 +1,16 @@
-"""Saving, resuming after a kill, and clusters."""
+"""Saving and loading, also when files or disks fail."""
 
 import os
 import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 
 import h5py
-import joblib
 import numpy as np
 import pytest
 
 import phaserust as pr
+from phaserust._base.files import atomic
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 GLASS = pr.Ising(pr.Lattice((3, 4)), J=np.resize([1.0, -1.0, 0.5], 24), h=0.25)
@@ -100,80 +98,74 @@ except OSError:
     )
     assert_equal(pr.load(tmp_path / "run.h5"), earlier)
 
+    assert bool(list(tmp_path.glob("*.partial"))) == (mishap == "SIG_DFL")
+    earlier.save(tmp_path / "run.h5")
+    assert [path.name for path in tmp_path.iterdir()] == ["run.h5"]
 
-CALLS = {
-    "sample": "pr.sample(pr.XY(16), np.linspace(0.5, 1.5, 12), 1500, **options).configurations",
-    "quench": "pr.quench(pr.Potts(16, 3), [0.5, 1.0], 3000, **options).configurations",
-    "measure": "pr.measure(pr.XY(16), np.linspace(0.5, 1.5, 12), 1500, **options)['specific_heat'].error",
-}
+
+def test_a_save_leaves_the_partial_file_of_a_live_writer(tmp_path):
+    with atomic(tmp_path / "run.h5", tidy=True) as partial:
+        partial.write_text("later")
+        pr.quench(GLASS, 1.0, 2).save(tmp_path / "run.h5")
+    assert (tmp_path / "run.h5").read_text() == "later"
+
+
+@pytest.mark.parametrize("model", [GLASS, pr.XY(4, J=0.7), pr.Potts(4, 3)], ids=str)
+@pytest.mark.parametrize("length", [8, 200, 2000])
+def test_damage_anywhere_is_refused_or_harmless(tmp_path, model, length):
+    data = pr.quench(model, [1.0, 2.0], 10, seed=1)
+    data.save(path := tmp_path / "run.h5")
+    whole = path.read_bytes()
+    for start in range(0, len(whole), max(length // 3, 13)):
+        for content in (whole[:start] + bytes(length) + whole[start + length :], whole[:start]):
+            path.write_bytes(content)
+            try:
+                found = pr.load(path)
+            except ValueError as error:
+                assert "run.h5" in str(error)
+            else:
+                assert_equal(found, data)
+
+
+def test_a_chunk_of_zeros_is_refused(tmp_path):
+    pr.quench(pr.XY(16), 1.0, 200, sweeps=1).save(path := tmp_path / "run.h5")
+    with h5py.File(path) as file:
+        chunk = file["configurations"].id.get_chunk_info(1)
+    with path.open("r+b") as stream:
+        stream.seek(chunk.byte_offset)
+        stream.write(bytes(chunk.size))
+    with pytest.raises(ValueError, match="damaged"):
+        pr.load(path)
+
+
+def test_a_file_that_a_job_is_writing_is_called_locked(tmp_path):
+    pr.quench(GLASS, 1.0, 2).save(path := tmp_path / "run.h5")
+    command = [sys.executable, "-c", "import h5py; file = h5py.File('run.h5', 'r+'); input('open\\n')"]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        job.stdout.readline()
+        for read in (pr.load, pr.read):
+            with pytest.raises(ValueError, match="locked") as caught:
+                read(path)
+            assert "damaged" not in str(caught.value)
+        job.communicate(b"\n")
+
+
+def test_a_failed_rename_keeps_the_finished_file(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "in use")
+
+    data = pr.quench(GLASS, 1.0, 2)
+    with monkeypatch.context() as patch, pytest.raises(PermissionError, match="kept as") as caught:
+        patch.setattr(Path, "replace", refuse)
+        data.save(tmp_path / "run.h5")
+    data.save(tmp_path / "run.h5")
+    assert_equal(pr.load(str(caught.value).split("kept as ")[1]), data)
 
 
 @posix_only
-@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_a_run_that_is_killed_20_times_ends_the_same(tmp_path, call):
-    began = time.perf_counter()
-    whole = eval(call, {"pr": pr, "np": np, "options": {"seed": 3, "n_jobs": 1}})
-    duration = time.perf_counter() - began
-    script = (
-        "import numpy as np, phaserust as pr; pr.sample; options = dict(seed=3, n_jobs=1, checkpoint='.'); "
-        f"print(flush=True); {call}"
-    )
-    # The delays rise, so that kills fall in the pilot, between pieces and near the end.
-    for delay in np.sort(np.random.default_rng(0).uniform(0, 0.6, 20)) * duration:
-        with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE) as child:
-            child.stdout.readline()
-            time.sleep(delay)
-            child.kill()
-    assert np.array_equal(eval(call, {"pr": pr, "np": np, "options": {"checkpoint": tmp_path}}), whole)
-
-
-def test_a_checkpoint_is_used_and_other_settings_are_refused(tmp_path):
-    first = pr.quench(pr.Ising(8), [1.0, 2.0], 600, checkpoint=tmp_path)
-    stamps = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
-    assert_equal(pr.quench(pr.Ising(8), [1.0, 2.0], 600, checkpoint=tmp_path), first)
-    assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == stamps
-    for changed in ({"n_samples": 601}, {"model": pr.Ising(8, h=1e-9)}, {"seed": 1}, {"sweeps": 5}):
-        with pytest.raises(ValueError, match=f"different settings: {next(iter(changed))}"):
-            pr.quench(
-                **{"model": pr.Ising(8), "temperatures": [1.0, 2.0], "n_samples": 600, **changed},
-                checkpoint=tmp_path,
-            )
-
-
-@pytest.fixture(scope="module")
-def client():
-    from distributed import Client, LocalCluster
-
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
-
-
-def test_a_cluster_gives_the_same_results_also_when_a_worker_dies(client, ising_data):
-    calls = [
-        lambda: pr.sample(GLASS, [0.8, 2.0], 3000, seed=1, n_jobs=1).configurations,
-        lambda: pr.quench(pr.XY(8), [0.8, 2.0], 100, seed=1, n_jobs=1).configurations,
-        lambda: pr.confusion(ising_data[::10], pr.CNN(n_steps=200), n_jobs=1).accuracy,
-        lambda: pr.locate_transition(pr.Ising, (6, 12), (2, 2.6), n_samples=2000, seed=1, n_jobs=1).value,
-        lambda: pr.measure(pr.XY(16), np.linspace(0.5, 1.5, 16), 2000, seed=1, n_jobs=1)["energy"].value,
-    ]
-    alone = [call() for call in calls]
-    killed = []
-
-    def kill_a_busy_worker():
-        while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
-            time.sleep(0.01)
-        killed.append(client.run(os.getpid, workers=busy[:1])[busy[0]])
-        os.kill(killed[0], 9)
-
-    with joblib.parallel_config(backend="dask"):
-        spread = [call() for call in calls[:-1]]
-        killer = threading.Thread(target=kill_a_busy_worker, daemon=True)
-        killer.start()
-        spread.append(calls[-1]())
-    assert killed
-    assert all(map(np.array_equal, alone, spread))
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_saving_again_keeps_the_permissions(tmp_path, mode):
+    (path := tmp_path / "run.h5").touch()
+    path.chmod(mode)
+    pr.quench(GLASS, 1.0, 2).save(path)
+    assert path.stat().st_mode & 0o777 == mode

@@ -1,6 +1,7 @@
 """The package's own HDF5 files. `docs/file-format.md` describes the layout."""
 
 import json
+import math
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .. import _core
 from .._base.checks import (
@@ -28,6 +29,11 @@ from .dataset import Dataset, merge_temperatures, within
 
 FORMAT_VERSION = 1
 
+#: A checked copy of the strings and single numbers, for which HDF5 has no checksums.
+_HEADER = "phaserust_header"
+# The least that is read and checked at once. It keeps the loading of scattered rows quick.
+_CHUNK_BYTES = 2**15
+
 _Finish = Callable[[Reals, Array, dict[str, Any]], None]
 
 
@@ -35,7 +41,7 @@ _Finish = Callable[[Reals, Array, dict[str, Any]], None]
 def writing(path: PathLike, model: Model, count: int) -> Iterator[tuple[Any, _Finish]]:
     """Yields the file's configurations, to be filled, and a function that takes the rest."""
     require_memory(64 * count, f"the labels of {count:,} samples", "lower n_samples")
-    with atomic(path) as partial:
+    with atomic(path, tidy=True) as partial:
         size, free = count * (model.configuration_bytes + 16), shutil.disk_usage(partial.parent).free
         if size > free:
             raise OSError(
@@ -43,19 +49,45 @@ def writing(path: PathLike, model: Model, count: int) -> Iterator[tuple[Any, _Fi
                 f"but the disk has {free / 1e6:,.1f} MB free"
             )
         # Through a Python file, a full disk is an ordinary OSError that HDF5 can recover from.
-        with partial.open("w+b") as stream, h5py.File(stream, "w") as file:
+        # The format of HDF5 1.10 has checksums on its own structure: groups, attributes and indices.
+        # There is no cache of chunks, since HDF5 crashes if it cannot empty one on closing.
+        with (
+            partial.open("w+b") as stream,
+            h5py.File(stream, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file,
+        ):
             file.attrs.update(
                 format="phaserust", format_version=FORMAT_VERSION, package_version=_core.__version__
             )
             _write_model(file.create_group("model"), model)
 
             def finish(temperature: Reals, chain: Array, settings: dict[str, Any]) -> None:
-                file["temperature"], file["chain"] = temperature, chain
+                _write_array(file, "temperature", temperature)
+                _write_array(file, "chain", chain)
                 file["settings"] = json.dumps(settings)
                 if settings.get("seed") is not None:
                     file.attrs["seed"] = np.uint64(settings["seed"])
+                header = json.dumps(_plain_header(file)).encode()
+                _write_array(file, _HEADER, np.frombuffer(header, np.uint8))
 
-            yield file.create_dataset("configurations", (count, *model.shape), model.dtype), finish
+            yield _create_array(file, "configurations", (count, *model.shape), model.dtype), finish
+
+
+def _create_array(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> h5py.Dataset:
+    """An array whose chunks carry checksums. A single number or an empty array has no chunks."""
+    if not shape or 0 in shape:
+        return group.create_dataset(name, shape, dtype)
+    row_bytes = math.prod(shape[1:]) * np.dtype(dtype).itemsize
+    rows = max(1, min(shape[0], _CHUNK_BYTES // row_bytes))
+    # Fletcher's sum passes a chunk that is all zeros, and does not tell the bytes 0 and 255 apart.
+    # Level 0 of gzip compresses nothing, and adds a second sum that does.
+    return group.create_dataset(
+        name, shape, dtype, chunks=(rows, *shape[1:]), fletcher32=True, compression="gzip", compression_opts=0
+    )
+
+
+def _write_array(group: h5py.Group, name: str, values: ArrayLike) -> None:
+    array = np.asarray(values)
+    _create_array(group, name, array.shape, array.dtype)[...] = array
 
 
 def save(data: Dataset, path: PathLike) -> None:
@@ -75,24 +107,39 @@ def _write_model(group: h5py.Group, model: Model) -> None:
         shells=lattice.shells,
     )
     if lattice.kind == "graph" or np.ndim(model.J):
-        group["edges"] = lattice.edges
+        _write_array(group, "edges", lattice.edges)
     for name, value in model.parameters.items():
-        group[name] = value
+        _write_array(group, name, value)
 
 
-def _read_model(group: h5py.Group) -> Model:
-    cells = group.attrs["cells"].tolist()
-    if group.attrs["kind"] == "graph":
-        lattice = Lattice.from_edges(group["edges"][()], cells[0])
+def _plain_header(file: h5py.File) -> dict[str, Any]:
+    """The strings and single numbers, from the places where any HDF5 reader finds them."""
+    model = file["model"]
+    return {
+        "package_version": file.attrs["package_version"],
+        "model": {name: np.asarray(value).tolist() for name, value in model.attrs.items()},
+        "parameters": {name: model[name][()].item() for name in model if model[name].shape == ()},
+        "settings": json.loads(file["settings"][()]),
+    }
+
+
+def _read_header(file: h5py.File) -> dict[str, Any]:
+    """From the checked copy, since HDF5 can hang on a damaged string. Files of phaserust 0.1.0 have none."""
+    return dict(json.loads(file[_HEADER][()].tobytes())) if _HEADER in file else _plain_header(file)
+
+
+def _read_model(group: h5py.Group, header: dict[str, Any]) -> Model:
+    described = header["model"]
+    if described["kind"] == "graph":
+        lattice = Lattice.from_edges(group["edges"][()], described["cells"][0])
     else:
-        lattice = Lattice(cells, group.attrs["kind"], group.attrs["boundary"], group.attrs["shells"])
-    return MODELS[group.attrs["name"]](
-        lattice, **{name: group[name][()] for name in group if name != "edges"}
-    )
+        lattice = Lattice(described["cells"], described["kind"], described["boundary"], described["shells"])
+    arrays = {name: group[name][()] for name in group if name not in ("edges", *header["parameters"])}
+    return MODELS[described["name"]](lattice, **header["parameters"], **arrays)
 
 
 def is_own(file: h5py.File) -> bool:
-    return str(file.attrs.get("format")) == "phaserust"
+    return _HEADER in file or str(file.attrs.get("format")) == "phaserust"
 
 
 @contextmanager
@@ -102,7 +149,15 @@ def opened(path: PathLike) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r") as file:
             yield file
+    except PermissionError:
+        raise
     except (OSError, KeyError, RuntimeError) as error:
+        # HDF5 marks a file that is open for writing with a lock, and with a flag inside it.
+        if isinstance(error, BlockingIOError) or "already open for write" in str(error):
+            raise ValueError(
+                f"{path}: it is locked by a job that is writing it; wait until that ends, or, "
+                "if it was killed, run h5clear -s on the file"
+            ) from error
         raise ValueError(f"{path}: it is truncated, damaged or not HDF5 ({error})") from error
 
 
@@ -133,7 +188,8 @@ def load(
                 f"{path}: it has format {version}, from phaserust {file.attrs['package_version']}, "
                 f"but this version reads formats up to {FORMAT_VERSION}; upgrade phaserust"
             )
-        model, stored = _read_model(file["model"]), file["configurations"]
+        header = _read_header(file)
+        model, stored = _read_model(file["model"], header), file["configurations"]
         if not len(stored) == len(file["temperature"]) == len(file["chain"]):
             raise ValueError(f"{path}: its configurations, temperatures and chains differ in number")
         require_memory(64 * len(stored), f"{path}: the labels of {len(stored):,} samples", "split the file")
@@ -155,7 +211,7 @@ def load(
             data = Dataset(model, spins, temperature[rows], file["chain"][()][rows])
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from error
-        data.settings = json.loads(file["settings"][()])
+        data.settings = header["settings"]
         return data
 
 

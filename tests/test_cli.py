@@ -160,3 +160,34 @@ def test_progress_bars_appear_on_a_terminal_and_leave_json_clean():
         reader.start()
         assert "energy" in json.loads(child.stdout.read())
     assert b"Measuring" in b"".join(shown)
+
+
+@pytest.mark.parametrize("unit", [1e-21, 1e21])
+def test_any_units(run, unit):
+    for grid in ("", f"-T {2 * unit}:{3 * unit}:{unit / 2}"):
+        found = json.loads(run(f"measure ising --size 4 -J {unit} --samples 2000 --seed 1 --json {grid}"))
+        temperatures, energy = np.array(found["temperatures"]) / unit, found["energy"]
+        exact = pr.exact.kaufman((4, 4), temperatures[-1:])["energy"]
+        assert abs(energy["value"][-1] / unit - exact) < 5 * energy["error"][-1] / unit
+    assert temperatures == pytest.approx([2, 2.5, 3])
+
+
+COMMANDS = ["langevin --time 0.1 --runs 8", "measure ising --size 4 -T 2 --samples 99"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_an_output_that_knows_only_ascii(tmp_path, command):
+    arguments = [sys.executable, "-m", "phaserust", *command.split()]
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    assert b"energy" in subprocess.check_output(arguments, cwd=tmp_path, env=environment)
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "diagnose ising --size 6 --samples 50 --no-scaling"])
+def test_a_command_saves_before_it_prints(run, tmp_path, monkeypatch, command):
+    def refuse(*_, **__):
+        raise OSError("the output is closed")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("builtins.print", refuse)
+        assert "closed" in run(f"{command} --out here", fails=True)
+    assert {".json", ".png"} <= {path.suffix for path in (tmp_path / "here").iterdir()}

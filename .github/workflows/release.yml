@@ -26,8 +26,6 @@ jobs:
           manylinux: auto
       - name: Run the main job from the wheel
         shell: bash
-        env:
-          PYTHONUTF8: "1"
         run: |
           python -m pip install dist/*.whl
           phaserust diagnose ising --seed 1

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that help is quick."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -38,6 +39,9 @@ def _about(
 
 
 def main() -> None:
+    # A pipe or an old console may lack Greek letters. Standard error already escapes them.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app(prog_name="phaserust")

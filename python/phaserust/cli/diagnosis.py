@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from . import options as opt
-from .output import Output
+from .output import Output, then_print
 
 if TYPE_CHECKING:
     from ..diagnostics import Diagnosis
@@ -66,6 +66,8 @@ def diagnose(
     import phaserust as pr
 
     from .._base.checks import child_seed, choice, resolve_seed
+    from .._base.threads import limit_threads
+    from ..diagnostics import diagnose as diagnose_data
     from ..models import MODELS
 
     choice("network", network, (None, "cnn", "mlp"))
@@ -79,34 +81,36 @@ def diagnose(
             f"--{next(iter(misplaced))} applies only to {'files' if built_in else 'a built-in model'}"
         )
     output = Output(out, name if built_in else "diagnosis", _FILES, overwrite)
-    if built_in:
-        system = opt.make_model(name, size, lattice, boundary, J=coupling, h=field, q=q)
-        grid = opt.temperature_grid(system, temperatures)
-        run: dict[str, Any] = {
-            "n_samples": opt.samples_each(samples, grid),
-            "seed": child_seed(seed, 9),
-            "n_jobs": jobs,
-        }
-        data = (
-            pr.sample(system, grid, **run)
-            if quench is None
-            else pr.quench(system, grid, sweeps=quench, **run)
+    with limit_threads(jobs):
+        if built_in:
+            system = opt.make_model(name, size, lattice, boundary, J=coupling, h=field, q=q)
+            grid = opt.temperature_grid(system, temperatures)
+            run: dict[str, Any] = {
+                "n_samples": opt.samples_each(samples, grid),
+                "seed": child_seed(seed, 9),
+                "n_jobs": jobs,
+            }
+            data = (
+                pr.sample(system, grid, **run)
+                if quench is None
+                else pr.quench(system, grid, sweeps=quench, **run)
+            )
+        else:
+            shape = None if size is None else cells[0] if len(cells := opt.sides(size)) == 1 else cells
+            described = opt.given(lattice=lattice, shape=shape, boundary=boundary, J=coupling, h=field, q=q)
+            data = pr.read(sources, temperature=_labels(temperatures), **for_files, **described)
+        wanted = built_in if scaling is None else scaling
+        result = diagnose_data(
+            data,
+            pr.MLP(n_hidden=16) if network == "mlp" else pr.CNN() if network else None,
+            scaling=opt.sides(sizes) if sizes and scaling is not False else wanted,
+            seed=seed,
+            n_jobs=jobs,
         )
-    else:
-        shape = None if size is None else cells[0] if len(cells := opt.sides(size)) == 1 else cells
-        described = opt.given(lattice=lattice, shape=shape, boundary=boundary, J=coupling, h=field, q=q)
-        data = pr.read(sources, temperature=_labels(temperatures), **for_files, **described)
-    wanted = built_in if scaling is None else scaling
-    result = pr.diagnose(
-        data,
-        pr.MLP(n_hidden=16) if network == "mlp" else pr.CNN() if network else None,
-        scaling=opt.sides(sizes) if sizes and scaling is not False else wanted,
-        seed=seed,
-        n_jobs=jobs,
-    )
     text = json.dumps(result.to_dict())
-    print(text if as_json else _summary(result), flush=True)
-    _save(result, text, output)
+    with then_print(text if as_json else _summary(result)):
+        _save(result, text, output)
+    output.announce(*_FILES)
 
 
 def _labels(text: str | None) -> Any:
@@ -123,9 +127,9 @@ def _summary(result: "Diagnosis") -> str:
         "",
         result.verdict,
     ]
-    return "\n".join(
-        lines + [f"(For comparison only, the known transition is at T = {known or 0:.5g}.)"] * bool(known)
-    )
+    if known:
+        lines.append(f"(For comparison only, the known transition is at T = {known:.5g}.)")
+    return "\n".join(lines)
 
 
 def _save(result: "Diagnosis", text: str, output: Output) -> None:
@@ -138,4 +142,3 @@ def _save(result: "Diagnosis", text: str, output: Output) -> None:
     write_text(numbers, text + "\n")
     save(diagnosis_figure(result, Figure()), curves)
     result.save_report(report)
-    output.announce(*_FILES)

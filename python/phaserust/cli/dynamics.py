@@ -1,12 +1,13 @@
 """``phaserust langevin``."""
 
 import json
+import math
 from typing import Annotated
 
 from typer import Argument, Option
 
 from . import options as opt
-from .output import Output
+from .output import Output, then_print
 
 _FILES = ("relaxation.png", "relaxation.json")
 _RECORDS = 500
@@ -37,7 +38,7 @@ def langevin(
     from .._base.checks import child_seed, choice, real_number, resolve_seed
     from .._base.files import write_text
     from .._base.tables import text_table
-    from ..stats.estimates import with_error
+    from .._base.threads import limit_threads
 
     name, seed = energy.lower().replace("_", "-"), resolve_seed(seed)
     choice("energy", name, ("double-well", "gaussian", "xy"))
@@ -48,25 +49,26 @@ def langevin(
     observables = ["magnetization" if is_xy else "x", "energy"]
     first = start or ("random" if is_xy else "1")
     steps = max(1, round(real_number("time", time, positive=True) / real_number("dt", dt, positive=True)))
-    found = {
-        f"γ = {strength:g}": pr.langevin.simulate(
-            system,
-            temperature,
-            force if strength and force != "none" else None,
-            strength,
-            dt,
-            steps,
-            runs,
-            first if first.isalpha() else opt.numbers("start", first)[0],
-            -(-steps // _RECORDS),
-            child_seed(seed, index),
-            integrator=integrator,
-            observables=observables,
-            average=True,
-            n_jobs=jobs,
-        )
-        for index, strength in enumerate(opt.numbers("gamma", gamma))
-    }
+    with limit_threads(jobs):
+        found = {
+            f"γ = {strength:g}": pr.langevin.simulate(
+                system,
+                temperature,
+                force if strength and force != "none" else None,
+                strength,
+                dt,
+                steps,
+                runs,
+                first if first.isalpha() else opt.numbers("start", first)[0],
+                math.ceil(steps / _RECORDS),
+                child_seed(seed, index),
+                integrator=integrator,
+                observables=observables,
+                average=True,
+                n_jobs=jobs,
+            )
+            for index, strength in enumerate(opt.numbers("gamma", gamma))
+        }
     records = [
         {**run.settings, "time": run.time.tolist(), **{key: run.mean(key).to_dict() for key in observables}}
         for run in found.values()
@@ -76,19 +78,16 @@ def langevin(
         [
             label,
             f"{run.time[-1]:g}",
-            *(with_error(run.mean(key).value[-1, 0], run.mean(key).error[-1, 0]) for key in observables),
+            *(str(run.mean(key)[-1, 0]) for key in observables),
             str(run.substeps),
         ]
         for label, run in found.items()
     ]
     table = text_table(["force", "t", *observables, "sub-steps"], rows)
-    print(
-        text if as_json else f"{name} at T = {temperature:g}, seed {seed}\n{table}",
-        flush=True,
-    )
-    figure = Figure((11, 4.2), layout="constrained")
-    for index, key in enumerate(observables, 1):
-        pr.plots.relaxation(found, key, figure.add_subplot(1, 2, index))
-    pr.plots.save(figure, output.create() / _FILES[0])
-    write_text(output.create() / _FILES[1], text + "\n")
+    with then_print(text if as_json else f"{name} at T = {temperature:g}, seed {seed}\n{table}"):
+        write_text(output.create() / _FILES[1], text + "\n")
+        figure = Figure((11, 4.2), layout="constrained")
+        for index, key in enumerate(observables, 1):
+            pr.plots.relaxation(found, key, figure.add_subplot(1, 2, index))
+        pr.plots.save(figure, output.create() / _FILES[0])
     output.announce(*_FILES)

@@ -1,5 +1,6 @@
 """Options that several commands share, and what they stand for."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -61,13 +62,21 @@ def numbers(name: str, text: str) -> "Reals":
         and values[2]
         and 0 <= (steps := (values[1] - values[0]) / values[2]) < _MOST_TEMPERATURES
     ):
-        return np.asarray(values[0] + values[2] * np.arange(int(steps + 1e-6) + 1)).round(12)
+        return _rounded(values[0] + values[2] * np.arange(int(steps + 1e-6) + 1))
     if ":" in text or len(values) == 0:
         raise ValueError(
             f"{name} must be a list as in 1.5,2,2.5, "
             f"or first:last:step as in 1:5:0.1 with at most {_MOST_TEMPERATURES:,} values, not {text!r}"
         )
     return values
+
+
+def _rounded(grid: "Reals") -> "Reals":
+    """Without the rounding errors of its steps, in any units."""
+    import numpy as np
+
+    decimals = 12 - math.floor(math.log10(np.abs(grid).max() or 1))
+    return np.array([round(value, decimals) for value in grid.tolist()])
 
 
 def sides(size: str) -> list[int]:
@@ -105,12 +114,12 @@ def temperature_grid(model: "Model", text: str | None) -> "Reals":
         return numbers("temperatures", text)
     # For the square Ising and XY models these are the grids of Suchsland and Wessel.
     shares = np.linspace(2 / 15, 16 / 15, 29) if applies(model) else np.linspace(1 / 3, 5 / 3, 41)
-    return np.asarray(shares * (model.hot_temperature or 1)).round(12)
+    return _rounded(shares * (model.hot_temperature or 1))
 
 
 def samples_each(samples: int | None, temperatures: "Reals") -> int:
     """By default, about 50,000 in all."""
-    return min(5000, max(200, -(-50_000 // len(temperatures)))) if samples is None else samples
+    return min(5000, max(200, math.ceil(50_000 / len(temperatures)))) if samples is None else samples
 
 
 def schedule(update: str) -> str | list[str]:

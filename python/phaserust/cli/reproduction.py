@@ -23,21 +23,24 @@ def reproduce(
     out: opt.Folder = None,
     overwrite: opt.Overwrite = False,
     seed: Annotated[int, Option()] = 0,
+    jobs: opt.Jobs = -1,
     as_json: opt.Json = False,
 ) -> None:
     """Draw every figure of a source, with a table of its findings beside ours."""
     from .._base.checks import choice
+    from .._base.threads import limit_threads
     from ..reproduce.gallery import draw
 
     choice("source", source, ("paper", "slides"))
     output = Output(out, source, ("figure-*.png", "comparison.md"), overwrite)
     module = importlib.import_module(f"phaserust.reproduce.{source}")
-    rows = draw(
-        module.figures(seed, **opt.given(size=size, samples=samples)),
-        module.COUNT,
-        module.TITLE,
-        output.create(),
-    )
+    with limit_threads(jobs):
+        rows = draw(
+            module.figures(seed, **opt.given(size=size, samples=samples)),
+            module.COUNT,
+            module.TITLE,
+            output.create(),
+        )
     lines = (
         f"{row['figure']:>2}. {row['shows']}\n    Source: {row['source']}\n    Ours:   {row['ours']}"
         for row in rows

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from . import options as opt
-from .output import Output, require_free
+from .output import Output, require_free, then_print
 
 _FILES = ("statistics.csv", "statistics.json", "statistics.png")
 
@@ -37,6 +37,7 @@ def sample(
     """Write configurations to an HDF5 file. In equilibrium they need not fit in memory."""
     import phaserust as pr
 
+    from .._base.threads import limit_threads
     from ..data.storage import opened
 
     system = opt.make_model(model, size, lattice, boundary, J=coupling, h=field, q=q)
@@ -51,10 +52,11 @@ def sample(
     }
     if update != "auto":
         run["update"] = opt.schedule(update)
-    if quench is None:
-        pr.sample_to_file(path, system, grid, **run)
-    else:
-        pr.quench(system, grid, sweeps=quench, **run).save(path)
+    with limit_threads(jobs):
+        if quench is None:
+            pr.sample_to_file(path, system, grid, **run)
+        else:
+            pr.quench(system, grid, sweeps=quench, **run).save(path)
     with opened(path) as file:
         written = {
             "path": str(path),
@@ -90,18 +92,24 @@ def measure(
     """Print thermal averages with their errors."""
     import phaserust as pr
 
+    from .._base.threads import limit_threads
+
     system = opt.make_model(model, size, lattice, boundary, J=coupling, h=field, q=q)
     grid, output = opt.temperature_grid(system, temperatures), Output(out, system.name, _FILES, overwrite)
     count = opt.samples_each(samples, grid)
-    stats = pr.measure(
-        system, grid, count, opt.schedule(update), seed=seed, n_jobs=jobs, checkpoint=checkpoint
-    )
-    print(stats.to_json() if as_json else f"{system}, seed {stats.settings['seed']}\n{stats}", flush=True)
-    if out is not None:
+    with limit_threads(jobs):
+        stats = pr.measure(
+            system, grid, count, opt.schedule(update), seed=seed, n_jobs=jobs, checkpoint=checkpoint
+        )
+    text = stats.to_json() if as_json else f"{system}, seed {stats.settings['seed']}\n{stats}"
+    if out is None:
+        print(text)
+        return
+    with then_print(text):
         from matplotlib.figure import Figure
 
         table, numbers, figure = (output.create() / name for name in _FILES)
         stats.to_csv(table)
         stats.to_json(numbers)
         pr.plots.save(pr.plots.statistics_figure(stats, Figure()), figure)
-        output.announce(*_FILES)
+    output.announce(*_FILES)

@@ -1,5 +1,6 @@
 """The 23 figures of Suchsland and Wessel, arXiv:1802.09876."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -21,9 +22,9 @@ T_C, T_KT = 2.269185, 0.893
 
 def figures(seed: int, size: int = 32, samples: int = 50_000) -> Iterator[Exhibit]:
     ising, grid = pr.Ising(size), np.linspace(1, 5, 41)
-    equilibrium = pr.sample(ising, grid, -(-samples // 41), seed=seed, progress=False)
-    quenched = pr.quench(ising, grid, -(-samples // 41), seed=seed, progress=False)
-    xy = pr.sample(pr.XY(size), np.linspace(0.2, 1.6, 29), -(-samples // 29), seed=seed, progress=False)
+    equilibrium = pr.sample(ising, grid, math.ceil(samples / 41), seed=seed, progress=False)
+    quenched = pr.quench(ising, grid, math.ceil(samples / 41), seed=seed, progress=False)
+    xy = pr.sample(pr.XY(size), np.linspace(0.2, 1.6, 29), math.ceil(samples / 29), seed=seed, progress=False)
     yield from _shallow(equilibrium, quenched, seed)
     yield from _convolutional(quenched, seed)
     yield from _planar(xy, seed)
@@ -161,7 +162,7 @@ def _convolutional(quenched: pr.Dataset, seed: int) -> Iterator[Exhibit]:
         figure,
         "Their responses to one configuration",
         "Domains, and their walls",
-        f"{sum(domains)} of 8 responses follow the domains",
+        f"{sum(domains)} of {len(responses)} responses follow the domains",
     )
     by_energy = cnn.activations("energy")
     best = int(by_energy.r_squared.argmax())
@@ -233,11 +234,13 @@ def _ising_confusion(equilibrium: pr.Dataset, quenched: pr.Dataset, seed: int) -
         [curve.accuracy for curve in result.thresholds.values()], axis=0
     )
     cold = result.curves["spins"].guesses < 2
+    best = lead[cold].max()
     yield Exhibit(
         ax,
         "Confusion, quenched Ising",
         "Better than both thresholds at low T*",
-        f"{ours}; up to {100 * lead[cold].max():.1f} points above both below T* = 2",
+        f"{ours}; below T* = 2 it is at best {100 * abs(best):.1f} points "
+        f"{'above' if best > 0 else 'below'} the best threshold",
     )
 
 
@@ -250,8 +253,10 @@ def _xy_confusion(xy: pr.Dataset, seed: int) -> Iterator[Exhibit]:
         name: np.abs(angles.accuracy - result.thresholds[name].accuracy)[cold].mean()
         for name in ("energy", "magnetization")
     }
-    agrees = "as in the paper" if gaps["magnetization"] < gaps["energy"] else "unlike the paper"
-    ours += f"; at low T* it is closer to the {min(gaps, key=gaps.__getitem__)}, {agrees}"
+    ours += (
+        f"; below T* = 0.7 it is {100 * gaps['magnetization']:.2f} points from the threshold on |m|, "
+        f"and {100 * gaps['energy']:.2f} from that on the energy"
+    )
     yield Exhibit(ax, "Confusion, raw XY angles", "No clear peak; it follows |m| at low T*", ours)
 
     def beside_heat(ax: Axes) -> Axes:

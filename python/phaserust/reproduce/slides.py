@@ -1,5 +1,6 @@
 """The plots of Ohzeki's slides on accelerated Langevin dynamics (Japan-France Joint Seminar, 2015)."""
 
+import math
 import warnings
 from collections.abc import Iterator
 
@@ -30,7 +31,12 @@ def _double_well(seed: int, count: int) -> Iterator[Exhibit]:
     ax.plot(1, well.evaluate(1.0)[0], "ko", label="the start")
     ax.set(xlabel="x", ylabel="energy E(x)")
     ax.legend()
-    yield Exhibit(ax, "The double well", "E = x⁴/4 − x²/2", "The same")
+    energies = well.evaluate(x)[0]
+    ours = (
+        f"Minima at x = ±{abs(x[energies.argmin()]):.2f}, "
+        f"with a barrier of {well.evaluate(0.0)[0] - energies.min():.2f} between them"
+    )
+    yield Exhibit(ax, "The double well", "E = x⁴/4 − x²/2", ours)
     runs = {
         gamma: langevin.simulate(
             well, gamma=gamma, steps=500, n_runs=count, start=1.0, seed=seed, progress=False
@@ -58,16 +64,22 @@ def _double_well(seed: int, count: int) -> Iterator[Exhibit]:
             well, gamma=gamma, steps=11_000, n_runs=400, every=2, seed=seed, progress=False
         )
         found = pr.autocorrelation_time(run.observable("x")[500:, :, 0])
-        times.append((0.02 * found.value, 0.02 * found.error))
+        times.append(pr.Estimate(0.02 * found.value, 0.02 * found.error))
     ax = axes()
-    values, errors = np.transpose(times)
+    values, errors = [time.value for time in times], [time.error for time in times]
     ax.errorbar(gammas, values, errors, fmt="o-", color=plots.COLOURS[0])
     ax.set(xlabel="strength γ", ylabel="autocorrelation time τ of x", ylim=(0, None))
-    ours = (
-        f"From {times[0][0]:.2f} to {times[-1][0]:.3f}, in physical time; "
-        "compare_dynamics shows the cost in gradients"
-    )
+    ours = f"From {times[0]} at γ = {gammas[0]} to {times[-1]} at γ = {gammas[-1]}, in physical time"
     yield Exhibit(ax, "τ against γ", "From about 1.2 to about 0.1", ours)
+
+
+def _compared(found: pr.Estimate[float], reference: pr.Estimate[float]) -> str:
+    gap = found - reference
+    if math.isnan(gap.error):
+        return "too few runs to tell a change"
+    if abs(gap.value) <= 3 * gap.error:
+        return "no change beyond three errors"
+    return "higher" if gap.value > 0 else "lower"
 
 
 def _xy(seed: int, size: int, count: int) -> Iterator[Exhibit]:
@@ -87,10 +99,11 @@ def _xy(seed: int, size: int, count: int) -> Iterator[Exhibit]:
         )
         for gamma in (0, 10)
     }
-    plain, driven = (run.mean(names[0]).value[-1] for run in runs.values())
+    # The first replica stands for both, since the two are not independent.
+    plain, driven = (run.mean(names[0])[-1, 0] for run in runs.values())
     ours = (
-        f"From an ordered start, m at t = 100 is {plain[0]:.2f} at γ = 0 and {driven.mean():.2f} at γ = 10. "
-        "Unlike the slides, we expect no gain: the force conserves each replica's sum of angles"
+        f"From an ordered start, m at t = 100 is {plain} at γ = 0 and {driven} at γ = 10: "
+        f"{_compared(driven, plain)} with the force"
     )
     yield Exhibit(
         plots.relaxation(runs, names[0], axes()),
@@ -112,10 +125,10 @@ def _xy(seed: int, size: int, count: int) -> Iterator[Exhibit]:
         progress=False,
     )
     runs["γ = 10, plain Euler"] = euler
-    late = [run.mean("energy").value[250:].mean() for run in runs.values()]
+    plain, driven, rough = (run.mean("energy")[-1, 0] for run in runs.values())
     ours = (
-        f"{late[0]:.3f} at γ = 0 and {late[1]:.3f} at γ = 10. Plain Euler heats the system to {late[2]:.2f}, "
-        "which looks like acceleration"
+        f"At t = 100 it is {plain} at γ = 0 and {driven} at γ = 10: {_compared(driven, plain)} with the "
+        f"force. Plain Euler gives {rough}: {_compared(rough, driven)} with that integrator"
     )
     yield Exhibit(
         plots.relaxation(runs, "energy", axes()),

@@ -74,7 +74,8 @@ def sample(
     total = len(plan.temperatures) * plan.n_samples
     require_room(model, total, 32, "n_samples")
     spins = np.empty((total, *model.shape), model.dtype)
-    chain, settings = _fill(plan, plan.runner(seed, n_jobs, progress, checkpoint), spins)
+    with plan.runner(seed, n_jobs, progress, checkpoint) as runner:
+        chain, settings = _fill(plan, runner, spins)
     return Dataset.from_valid(model, spins, np.repeat(plan.temperatures, plan.n_samples), chain, settings)
 
 
@@ -99,7 +100,8 @@ def sample_to_file(
 
     plan = Plan("sample", model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
     with writing(path, model, len(plan.temperatures) * plan.n_samples) as (spins, finish):
-        chain, settings = _fill(plan, plan.runner(seed, n_jobs, progress, checkpoint), spins)
+        with plan.runner(seed, n_jobs, progress, checkpoint) as runner:
+            chain, settings = _fill(plan, runner, spins)
         finish(np.repeat(plan.temperatures, plan.n_samples), chain, settings)
 
 
@@ -151,22 +153,22 @@ def quench(
         "sweeps": cooling.rounds,
         "update": describe(cooling.schedule),
     }
-    runner = Runner(model, settings, seed, n_jobs, progress, checkpoint)
-    temperature, chain = np.repeat(values, total // len(values)), np.arange(total)
-    rows = np.stack([chain, np.ones_like(chain)], axis=1)
-    width = model.native.block_width(total, cooling.schedule)
-    blocks = [
-        Block(
-            temperature[own],
-            (runner.seed, 2, own.start),
-            cooling,
-            Stage(),
-            records=1,
-            hot=True,
-            rows=rows[own],
-        )
-        for own in (slice(first, first + width) for first in range(0, total, width))
-    ]
-    spins = np.empty((total, *model.shape), model.dtype)
-    runner.run("Quenching", Recording(model), blocks, spins)
+    with Runner(model, settings, seed, n_jobs, progress, checkpoint) as runner:
+        temperature, chain = np.repeat(values, total // len(values)), np.arange(total)
+        rows = np.stack([chain, np.ones_like(chain)], axis=1)
+        width = model.native.block_width(total, cooling.schedule)
+        blocks = [
+            Block(
+                temperature[own],
+                (runner.seed, 2, own.start),
+                cooling,
+                Stage(),
+                records=1,
+                hot=True,
+                rows=rows[own],
+            )
+            for own in (slice(first, first + width) for first in range(0, total, width))
+        ]
+        spins = np.empty((total, *model.shape), model.dtype)
+        runner.run("Quenching", Recording(model), blocks, spins)
     return Dataset.from_valid(model, spins, temperature, chain, runner.settings)

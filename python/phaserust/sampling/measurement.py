@@ -45,10 +45,10 @@ def measure(
     """
     plan = Plan("measure", model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
     plan.settings["correlations"] = bool(correlations)
-    runner = plan.runner(seed, n_jobs, progress, checkpoint)
-    parts = plan.parts(runner, keep=False)
-    probe = Probe(model, model.is_antiferromagnet, helicity=True, pairs_per_site=int(bool(correlations)))
-    outcomes = runner.run("Measuring", Recording(model, probe=probe), [part.block for part in parts])
+    with plan.runner(seed, n_jobs, progress, checkpoint) as runner:
+        parts = plan.parts(runner, keep=False)
+        probe = Probe(model, model.is_antiferromagnet, helicity=True, pairs_per_site=int(bool(correlations)))
+        outcomes = runner.run("Measuring", Recording(model, probe=probe), [part.block for part in parts])
     sums: list[list[Reals]] = [[] for _ in plan.temperatures]
     records = [0] * len(sums)
     for part, outcome in zip(parts, outcomes, strict=True):

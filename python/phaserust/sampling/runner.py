@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -42,7 +43,10 @@ class Outcome:
 
 
 class Runner:
-    """How a run is carried out. Nothing in here but the seed changes its result."""
+    """How a run is carried out. Nothing in here but the seed changes its result.
+
+    It holds its checkpoint until the end of the ``with`` block that it must be used in.
+    """
 
     def __init__(
         self,
@@ -54,9 +58,17 @@ class Runner:
         checkpoint: PathLike | None,
     ) -> None:
         self.threads, self.progress, self.workers = thread_count(n_jobs), progress, cluster_workers()
-        self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, model, settings, seed)
+        self._held, self.checkpoint = ExitStack(), None
+        if checkpoint is not None:
+            self.checkpoint = self._held.enter_context(Checkpoint(checkpoint, model, settings, seed))
         self.seed = self.checkpoint.seed if self.checkpoint else resolve_seed(seed)
         self.settings = {**settings, "seed": self.seed}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
 
     def share(
         self,

@@ -15,7 +15,8 @@ __all__ = [
     "backends",
     "cpu_count",
     "current_backend",
-    "run_jobs",
+    "disagreement",
+    "run_blocks",
     "run_pilots",
     "updates",
     "use_backend",
@@ -26,6 +27,7 @@ __version__: str
 _Bytes = NDArray[np.uint8]
 _Reals = NDArray[np.float64]
 _Sites = NDArray[np.uint32]
+_Term = tuple[float, Sequence[int], _Sites]
 _Progress = Callable[[float], None] | None
 
 def backends() -> list[str]: ...
@@ -36,17 +38,13 @@ def cpu_count() -> int: ...
 def vorticity(
     angles: NDArray[np.float32], shape: Sequence[int], turn: float, threads: int
 ) -> NDArray[np.int8]: ...
-def run_jobs(
-    system: System, blocks: Sequence[Any], outputs: Any, threads: int, progress: _Progress
-) -> list[tuple[int, list[int], int]]: ...
+def run_blocks(
+    blocks: Sequence[Any], configurations: _Bytes, rows: NDArray[np.int64], threads: int, progress: _Progress
+) -> list[tuple[list[int], _Reals]]: ...
 def run_pilots(
-    watched: tuple[Probe, list[int]],
-    blocks: Sequence[Any],
-    balance: bool,
-    budget: float,
-    threads: int,
-    progress: _Progress,
-) -> list[tuple[list[int], int, int, int | None]]: ...
+    trials: Sequence[Any], threads: int, progress: _Progress
+) -> list[tuple[list[int], int, int, int, float, int | None]]: ...
+def disagreement(series: _Reals, kinds: int, allowance: float) -> tuple[float, float]: ...
 
 @final
 class Lattice:
@@ -57,9 +55,17 @@ class Lattice:
 
 @final
 class System:
-    def __new__(cls, model: str, states: int, lattice: Lattice, couplings: _Reals, field: float) -> Self: ...
+    def __new__(
+        cls,
+        spins: tuple[str, Sequence[float]],
+        lattice: Lattice,
+        couplings: _Reals,
+        field: float,
+        terms: Sequence[_Term],
+        symmetries: tuple[Sequence[_Sites], Sequence[_Sites], Sequence[int]],
+    ) -> Self: ...
     def check(self, entries: Sequence[Any]) -> None: ...
-    def block_width(self, chains: int, entries: Sequence[Any]) -> int: ...
+    def bundle_width(self, chains: int, entries: Sequence[Any]) -> int: ...
     def satisfying_signs(self) -> NDArray[np.int8] | None: ...
 
 @final
@@ -68,11 +74,13 @@ class Probe:
         cls,
         system: System,
         groups: Sequence[_Sites],
-        modes: Sequence[Sequence[float]],
+        modes: Sequence[tuple[str, Sequence[float]]],
         twists: Sequence[tuple[_Sites, _Reals, _Reals]],
         plaquettes: _Sites,
-        correlations: Sequence[_Sites],
+        correlations: Sequence[tuple[str, _Sites]],
+        products: Sequence[tuple[str, _Term]],
     ) -> Self: ...
+    def names(self) -> list[str]: ...
     def observe(self, configurations: _Bytes, threads: int) -> _Reals: ...
 
 @final
@@ -80,7 +88,9 @@ class Chains:
     def __new__(
         cls, system: System, temperatures: _Reals, start: _Bytes, seed: int, threads: int
     ) -> Self: ...
-    def advance(self, entries: Sequence[Any], rounds: int, threads: int) -> None: ...
+    def advance(self, entries: Sequence[Any], rounds: int, apart: bool, threads: int) -> None: ...
+    def width(self) -> int: ...
+    def measure(self, probe: Probe, column: str, threads: int) -> _Reals: ...
     def store(self, out: _Bytes, threads: int) -> None: ...
 
 @final

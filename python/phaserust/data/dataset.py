@@ -6,12 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.checks import Array, Reals, choice, row_batches, temperature_array
+from .._base.checks import Array, Reals, choice, temperature_array
 from ..models import Model, Space, require_model
-from ..models.probes import Probe
 from .parameters import checked_chains, one_for_each
 from .snapshots import Snapshots
-from .thermodynamics import Statistics, full_probe, reweighted_statistics, sampled_statistics
+from .thermodynamics import Statistics, statistics_of
 
 
 class Dataset(Snapshots):
@@ -114,25 +113,15 @@ class Dataset(Snapshots):
 
     def statistics(self) -> Statistics:
         """Thermal averages at each temperature, with errors that allow for correlation."""
-        probe = full_probe(self.model, pairs_per_site=4)
-        return sampled_statistics(probe, self._table(probe), self)
+        return statistics_of(self, pairs_per_site=4)
 
     def reweight(self, temperatures: ArrayLike) -> Statistics:
         """Thermal averages at any temperatures that the samples cover, from all samples together.
 
         The samples must be in equilibrium. A temperature whose energies they do not reach is refused.
         """
-        if self.settings.get("kind") == "quench":
-            raise ValueError("quenched samples are not in equilibrium, so they cannot be reweighted")
-        probe = full_probe(self.model, pairs_per_site=4)
-        return reweighted_statistics(probe, self, temperature_array("temperatures", temperatures))
-
-    def _table(self, probe: Probe) -> Reals:
-        table = np.empty((len(self), len(probe.columns)))
-        for batch in row_batches(len(self), self.model.n_sites, 2**25):
-            table[batch] = probe.observe(self.configurations[batch])
-        return table
+        return statistics_of(self, pairs_per_site=1).reweight(temperatures)
 
     def _slow_quantities(self) -> Reals:
         probe = self.model.probe
-        return self._table(probe)[:, [probe.columns[name] for name in probe.watched]]
+        return probe.observe(self.configurations)[:, [probe.columns[name] for name in probe.watched]]

@@ -16,33 +16,38 @@ from .. import _core
 from .._base.checks import (
     Array,
     Reals,
+    finite_array,
     require_memory,
     resolve_seed,
     row_batches,
-    temperature_array,
     whole_number,
 )
 from .._base.files import PathLike, atomic
-from ..models import MODELS, Model
-from ..models.lattice import Lattice
-from .dataset import Dataset, merge_temperatures, within
+from ..models import Model, Space
+from .dataset import Dataset
+from .parameters import distinct_values, within
+from .snapshots import Snapshots
+from .stored_models import describe, rebuild
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 #: A checked copy of the strings and single numbers, for which HDF5 has no checksums.
 _HEADER = "phaserust_header"
 # The least that is read and checked at once. It keeps the loading of scattered rows quick.
 _CHUNK_BYTES = 2**15
 
-_Finish = Callable[[Reals, Array, dict[str, Any]], None]
+_Finish = Callable[[dict[str, Reals], Array, dict[str, Any]], None]
 
 
 @contextmanager
-def writing(path: PathLike, model: Model, count: int) -> Iterator[tuple[Any, _Finish]]:
+def writing(
+    path: PathLike, subject: Model | Space, count: int, reading: str = ""
+) -> Iterator[tuple[Any, _Finish]]:
     """Yields the file's configurations, to be filled, and a function that takes the rest."""
+    space = subject.geometry if isinstance(subject, Model) else subject
     require_memory(64 * count, f"the labels of {count:,} samples", "lower n_samples")
     with atomic(path, tidy=True) as partial:
-        size, free = count * (model.configuration_bytes + 16), shutil.disk_usage(partial.parent).free
+        size, free = count * (space.configuration_bytes + 24), shutil.disk_usage(partial.parent).free
         if size > free:
             raise OSError(
                 f"cannot write {path}: it needs {size / 1e6:,.1f} MB, "
@@ -58,10 +63,19 @@ def writing(path: PathLike, model: Model, count: int) -> Iterator[tuple[Any, _Fi
             file.attrs.update(
                 format="phaserust", format_version=FORMAT_VERSION, package_version=_core.__version__
             )
-            _write_model(file.create_group("model"), model)
+            group = file.create_group("model" if isinstance(subject, Model) else "space")
+            attributes, arrays = describe(subject)
+            group.attrs.update(attributes)
+            for name, value in arrays.items():
+                _write_array(group, name, value)
 
-            def finish(temperature: Reals, chain: Array, settings: dict[str, Any]) -> None:
-                _write_array(file, "temperature", temperature)
+            def finish(parameters: dict[str, Reals], chain: Array, settings: dict[str, Any]) -> None:
+                file.attrs.update(parameter_names=json.dumps(list(parameters)))
+                if isinstance(subject, Model):
+                    _write_array(file, "temperature", parameters["T"])
+                else:
+                    _write_array(file, "parameters", np.stack(list(parameters.values()), axis=1))
+                file["reading"] = reading
                 _write_array(file, "chain", chain)
                 file["settings"] = json.dumps(settings)
                 if settings.get("seed") is not None:
@@ -69,7 +83,7 @@ def writing(path: PathLike, model: Model, count: int) -> Iterator[tuple[Any, _Fi
                 header = json.dumps(_plain_header(file)).encode()
                 _write_array(file, _HEADER, np.frombuffer(header, np.uint8))
 
-            yield _create_array(file, "configurations", (count, *model.shape), model.dtype), finish
+            yield _create_array(file, "configurations", (count, *space.shape), space.spins.dtype), finish
 
 
 def _create_array(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> h5py.Dataset:
@@ -90,52 +104,34 @@ def _write_array(group: h5py.Group, name: str, values: ArrayLike) -> None:
     _create_array(group, name, array.shape, array.dtype)[...] = array
 
 
-def save(data: Dataset, path: PathLike) -> None:
-    with writing(path, data.model, len(data)) as (spins, finish):
-        for batch in row_batches(len(data), data.model.configuration_bytes, 2**26):
+def save(data: Snapshots, path: PathLike) -> None:
+    with writing(path, data.model or data.geometry, len(data), data.reading) as (spins, finish):
+        for batch in row_batches(len(data), data.geometry.configuration_bytes, 2**26):
             spins[batch] = data.configurations[batch]
-        finish(data.temperature, data.chain, data.settings)
+        finish(data.parameters, data.chain, data.settings)
 
 
-def _write_model(group: h5py.Group, model: Model) -> None:
-    lattice = model.lattice
-    group.attrs.update(
-        name=model.name,
-        kind=lattice.kind,
-        cells=lattice.cells,
-        boundary=lattice.boundary,
-        shells=lattice.shells,
-    )
-    if lattice.kind == "graph" or np.ndim(model.J):
-        _write_array(group, "edges", lattice.edges)
-    for name, value in model.parameters.items():
-        _write_array(group, name, value)
+def _subject_group(file: h5py.File) -> h5py.Group:
+    return file["model" if "model" in file else "space"]
 
 
 def _plain_header(file: h5py.File) -> dict[str, Any]:
     """The strings and single numbers, from the places where any HDF5 reader finds them."""
-    model = file["model"]
+    group = _subject_group(file)
     return {
         "package_version": file.attrs["package_version"],
-        "model": {name: np.asarray(value).tolist() for name, value in model.attrs.items()},
-        "parameters": {name: model[name][()].item() for name in model if model[name].shape == ()},
+        "attributes": {name: np.asarray(value).tolist() for name, value in group.attrs.items()},
+        "numbers": {name: group[name][()].item() for name in group if group[name].shape == ()},
         "settings": json.loads(file["settings"][()]),
+        # Format 1 has only temperatures, and keeps no reading.
+        "parameter_names": json.loads(file.attrs.get("parameter_names", '["T"]')),
+        "reading": file["reading"][()].decode() if "reading" in file else "",
     }
 
 
 def _read_header(file: h5py.File) -> dict[str, Any]:
-    """From the checked copy, since HDF5 can hang on a damaged string. Files of phaserust 0.1.0 have none."""
+    """From the checked copy, since HDF5 can hang on a damaged string. Format 1 has none."""
     return dict(json.loads(file[_HEADER][()].tobytes())) if _HEADER in file else _plain_header(file)
-
-
-def _read_model(group: h5py.Group, header: dict[str, Any]) -> Model:
-    described = header["model"]
-    if described["kind"] == "graph":
-        lattice = Lattice.from_edges(group["edges"][()], described["cells"][0])
-    else:
-        lattice = Lattice(described["cells"], described["kind"], described["boundary"], described["shells"])
-    arrays = {name: group[name][()] for name in group if name not in ("edges", *header["parameters"])}
-    return MODELS[described["name"]](lattice, **header["parameters"], **arrays)
 
 
 def is_own(file: h5py.File) -> bool:
@@ -167,18 +163,18 @@ def load(
     between: ArrayLike | None = None,
     n_samples: int | None = None,
     seed: int | None = 0,
-) -> Dataset:
-    """Open a file that `Dataset.save`, `sample_to_file` or ``phaserust sample`` wrote.
+) -> Snapshots:
+    """Open a file that `save`, `sample_to_file`, `scan` or ``phaserust sample`` wrote.
 
-    Only the rows that are asked for are read.
+    It gives a `Dataset` if the file has a model. Only the rows that are asked for are read.
 
     Parameters
     ----------
     path : path
     between : (float, float), optional
-        Keep the temperatures in this closed range.
+        Keep the temperatures, or the values of the first parameter, in this closed range.
     n_samples : int, optional
-        Keep at most so many at each temperature, drawn with `seed` and left in their order.
+        Keep at most so many at each value, drawn with `seed` and left in their order.
     """
     with opened(path) as file:
         if not is_own(file):
@@ -189,49 +185,58 @@ def load(
                 f"but this version reads formats up to {FORMAT_VERSION}; upgrade phaserust"
             )
         header = _read_header(file)
-        model, stored = _read_model(file["model"], header), file["configurations"]
-        if not len(stored) == len(file["temperature"]) == len(file["chain"]):
-            raise ValueError(f"{path}: its configurations, temperatures and chains differ in number")
+        group, stored = _subject_group(file), file["configurations"]
+        arrays = {name: group[name][()] for name in group if name not in header["numbers"]}
+        subject, names = rebuild(header["attributes"], header["numbers"] | arrays), header["parameter_names"]
+        labels = file["temperature" if isinstance(subject, Model) else "parameters"]
+        if not len(stored) == len(labels) == len(file["chain"]):
+            raise ValueError(f"{path}: its configurations, parameters and chains differ in number")
         require_memory(64 * len(stored), f"{path}: the labels of {len(stored):,} samples", "split the file")
-        temperature = file["temperature"][()]
-        rows = _choose_rows(path, temperature, between, n_samples, seed)
+        labels, row_bytes = labels[()].reshape(len(stored), -1), subject.configuration_bytes
+        rows = _choose_rows(path, names[0], labels, between, n_samples, seed)
         require_memory(
-            len(rows) * model.configuration_bytes,
+            len(rows) * row_bytes,
             f"{path}: its data",
             "load a part with between or n_samples",
         )
         spins = np.empty((len(rows), *stored.shape[1:]), stored.dtype)
         starts = np.flatnonzero(np.r_[True, np.diff(rows) != 1])
         for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-            for batch in row_batches(int(stop - start), model.configuration_bytes, 2**26):
+            for batch in row_batches(int(stop - start), row_bytes, 2**26):
                 spins_part = spins[start:stop][batch]
                 first = rows[start] + batch.start
                 stored.read_direct(spins_part, np.s_[first : first + len(spins_part)])
+        chain = file["chain"][()][rows]
         try:
-            data = Dataset(model, spins, temperature[rows], file["chain"][()][rows])
+            if isinstance(subject, Model):
+                data: Snapshots = Dataset(subject, spins, labels[rows, 0], chain)
+            else:
+                parameters = dict(zip(names, labels[rows].T, strict=True))
+                data = Snapshots.wrapping(subject, subject.validate(spins), parameters, chain, {})
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from error
-        data.settings = header["settings"]
+        data.settings, data.reading = header["settings"], header["reading"]
         return data
 
 
 def _choose_rows(
-    path: PathLike, temperature: Reals, between: ArrayLike | None, most: int | None, seed: int | None
+    path: PathLike, name: str, labels: Reals, between: ArrayLike | None, most: int | None, seed: int | None
 ) -> Array:
-    rows = np.arange(len(temperature))
+    rows, first = np.arange(len(labels)), labels[:, 0]
     if between is not None:
-        bounds = temperature_array("between", between, allow_zero=True)
-        if len(bounds) != 2:
-            raise ValueError(f"between must be a lowest and a highest temperature, not {between}")
-        rows = rows[within(temperature, *bounds)]
+        bounds = finite_array("between", between)
+        if bounds.shape != (2,):
+            raise ValueError(f"between must be a lowest and a highest value of {name}, not {between}")
+        rows = rows[within(first, *bounds)]
         if len(rows) == 0:
             raise ValueError(
-                f"{path}: no temperature lies between {bounds[0]:g} and {bounds[1]:g}; "
-                f"it holds {temperature.min():g} to {temperature.max():g}"
+                f"{path}: no value of {name} lies between {bounds[0]:g} and {bounds[1]:g}; "
+                f"it holds {first.min():g} to {first.max():g}"
             )
     if most is not None:
         rows = np.random.default_rng(resolve_seed(seed)).permutation(rows)
-        index = merge_temperatures(temperature[rows])[1]
+        places = [distinct_values(column, far_from_zero=True)[1] for column in labels[rows].T]
+        index = places[0] * len(rows) + places[-1]
         rows, index = rows[np.argsort(index, kind="stable")], np.sort(index)
         rows = np.sort(
             rows[np.arange(len(rows)) - np.searchsorted(index, index) < whole_number("n_samples", most)]

@@ -4,27 +4,45 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
-from .._base.checks import Array, Reals, row_batches
+from .._base.checks import Array, Reals, row_batches, temperature_array
 from .._base.files import PathLike, write_text
 from .._base.tables import text_table
+from ..models import Model
 from ..models.probes import Probe
+from ..stats.autocorrelation import autocorrelation_time
 from ..stats.estimates import Estimate, group_sums, jackknife, jsonable, with_error
-from .dataset import Dataset
+from ..stats.reweighting import GROUPS, MOST_STATES, Reweighting, histogram_rows, jackknife_estimate
+from .quantities import quantities
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from .dataset import Dataset
 
-class Moments(NamedTuple):
-    """A probe's columns, summed within each of several independent groups of samples."""
+#: The width of a bin of energy, in units of T√N. The energy scatters by √c of that unit, so with a
+#: specific heat c near one, binning changes the effect of reweighting by a ten-thousandth.
+ENERGY_BIN = 0.04
 
+#: Rows of sums by energy, and for each temperature that they come from, its samples in each group.
+Histogram: TypeAlias = tuple[Reals, list[tuple[float, Array]]]
+
+
+class Measurements(NamedTuple):
+    """What a probe saw at one temperature."""
+
+    #: ``[group, column]``, for independent groups of so many samples.
     sums: Reals
     counts: Array
+    #: ``[watched column, time, chain]``: means over bins of so many samples.
+    series: Reals
+    per_bin: int = 1
 
 
 class Statistics(Mapping[str, Estimate[Reals]]):
@@ -34,38 +52,82 @@ class Statistics(Mapping[str, Estimate[Reals]]):
     ``"specific_heat"``, ``"susceptibility"`` N(⟨m²⟩ − ⟨|m|⟩²)/T and ``"binder"`` 1 − ⟨m⁴⟩/(3⟨m²⟩²) are
     always there. Where they apply there are also the same with ``"staggered_"`` before them,
     ``"signed_magnetization"``, ``"helicity_modulus"``, ``"vortex_density"``, ``"correlation_length"``,
-    and ``"correlation_function"``, which has a column for each of `distances`.
+    each group of a `Hamiltonian`'s terms, and ``"correlation_function"``, which has a column for each of `distances`.
 
     Attributes
     ----------
     model : Model
     temperatures, n_samples, distances : ndarray
     autocorrelation_time : Estimate
-        In samples; the longer of those of the energy and the order parameter.
+        In samples; the longer of those of the energy and the order parameter. NaN if the chains are too
+        short to tell.
     r_hat : ndarray
         The Gelman–Rubin ratio across chains. Above about 1.05, they have not converged.
     settings : dict
     """
 
     def __init__(
-        self, probe: Probe, temperatures: Reals, moments: list[Moments], settings: dict[str, Any]
+        self,
+        probe: Probe,
+        temperatures: Reals,
+        estimates: dict[str, Estimate[Reals]],
+        mixing: Reals,
+        histogram: Histogram | None,
+        settings: dict[str, Any],
     ) -> None:
         self.model, self.temperatures, self.settings = probe.model, temperatures, settings
-        self.distances = probe.distances
-        self.n_samples = np.array([part.counts.sum() for part in moments])
-        layout = _quantities(probe, np.ones((1, len(probe.columns))), 1.0)
-        found = [
-            jackknife(*part, lambda means, t=temperature: np.hstack([*_quantities(probe, means, t).values()]))  # type: ignore[misc]
-            for part, temperature in zip(moments, temperatures, strict=True)
-        ]
-        values, errors = np.array([one.value for one in found]), np.array([one.error for one in found])
-        self._estimates, first = {}, 0
-        for name, example in layout.items():
-            own = slice(first, first + example.shape[1]) if name == "correlation_function" else first
-            self._estimates[name] = Estimate(values[:, own], errors[:, own])
-            first += example.shape[1]
-        times, errors, self.r_hat = np.array([_mixing(probe, part) for part in moments]).T
-        self.autocorrelation_time = Estimate(times, errors)
+        self._probe, self._estimates, self._histogram = probe, estimates, histogram
+        self.distances = probe.distances if "correlation_function" in estimates else probe.distances[:0]
+        counts, times, errors, self.r_hat = mixing.T
+        self.n_samples, self.autocorrelation_time = counts.round().astype(int), Estimate(times, errors)
+
+    @cached_property
+    def _reweighting(self) -> Reweighting:
+        if self._histogram is None:
+            raise ValueError("only samples in equilibrium, at positive temperatures, can be reweighted")
+        rows, states = self._histogram
+        if len(states) > MOST_STATES:
+            raise ValueError(
+                f"reweighting takes up to {MOST_STATES} temperatures, not {len(states):,}; select a range with at()"
+            )
+        betas = self.model.n_sites / np.array([temperature for temperature, _ in states])
+        return Reweighting(rows, betas, np.array([counts for _, counts in states]))
+
+    def covers(self, temperatures: ArrayLike) -> Array:
+        """Which of these temperatures `reweight` would take."""
+        values = temperature_array("temperatures", temperatures)
+        if self._histogram is None or len(self._histogram[1]) > MOST_STATES:
+            return np.zeros(len(values), bool)
+        return self._reweighting.effective_samples(self.model.n_sites / values) > 0
+
+    def reweight(self, temperatures: ArrayLike) -> "Statistics":
+        """The averages at other temperatures, from all the samples together. They must cover each.
+
+        Its `n_samples` are the effective ones. It has no correlation function, τ or R̂.
+        """
+        values = temperature_array("temperatures", temperatures)
+        effective = self._reweighting.effective_samples(self.model.n_sites / values)
+        if not effective.all():
+            missed = values[effective.argmin()]
+            sampled = self.model.n_sites / self._reweighting.betas
+            raise ValueError(
+                f"the samples do not cover T = {missed:g}: the energies at the nearest sampled temperature, "
+                f"{sampled[np.abs(sampled - missed).argmin()]:g}, hardly reach its own; sample closer to it"
+            )
+        means = self._reweighting.means(self.model.n_sites / values)
+        found = quantities(
+            self._probe,
+            reweighted_columns(self._probe),
+            means.reshape(-1, means.shape[-1]),
+            np.tile(values, len(means)),
+        )
+        estimates = {
+            name: jackknife_estimate(column.reshape(means.shape[:2])) for name, column in found.items()
+        }
+        mixing = np.column_stack([effective, np.full((len(values), 3), np.nan)])
+        return Statistics(
+            self._probe, values, estimates, mixing, self._histogram, self.settings | {"reweighted": True}
+        )
 
     def __getitem__(self, name: str) -> Estimate[Reals]:
         if name not in self._estimates:
@@ -136,69 +198,117 @@ class Statistics(Mapping[str, Estimate[Reals]]):
         return statistics_figure(self)
 
 
-def statistics_of(data: Dataset) -> Statistics:
-    probe = Probe(data.model, data.model.is_antiferromagnet, helicity=True, pairs_per_site=4)
-    table = np.empty((len(data), len(probe.columns)))
-    for batch in row_batches(len(data), data.model.lattice.n_sites, 2**25):
-        table[batch] = probe.observe(data.configurations[batch])
-    moments = [Moments(*group_sums(table[rows], data.groups[rows])) for rows in data.rows_by_temperature]
-    return Statistics(probe, data.temperatures, moments, data.settings)
+def full_probe(model: Model, pairs_per_site: int) -> Probe:
+    return Probe(
+        model,
+        model.is_antiferromagnet,
+        True,
+        pairs_per_site,
+        groups=True,
+        orbits=model.may_break_lattice_symmetry,
+    )
 
 
-def _quantities(probe: Probe, means: Reals, temperature: float) -> dict[str, Reals]:
-    """Every quantity, as columns, from rows of the means of the probe's columns."""
-    model, lattice = probe.model, probe.model.lattice
-    mean = {name: means[:, column, None] for name, column in probe.columns.items()}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        beta = 1 / np.float64(temperature)
-        found = {"energy": mean["energy"]}
-        found["specific_heat"] = (
-            lattice.n_sites * beta**2 * np.maximum(mean["energy^2"] - mean["energy"] ** 2, 0)
+def reweighted_columns(probe: Probe) -> tuple[str, ...]:
+    return tuple(name for name in probe.columns if not name.startswith(("correlation ", "orbit ")))
+
+
+def summarised(
+    probe: Probe,
+    temperatures: Reals,
+    measured: list[Measurements],
+    histogram: Histogram | None,
+    settings: dict[str, Any],
+) -> Statistics:
+    columns = list(probe.columns)
+    widths = {
+        name: one.shape[1]
+        for name, one in quantities(probe, columns, np.ones((1, len(columns))), 1.0).items()
+    }
+    found = [
+        jackknife(
+            own.sums,
+            own.counts,
+            lambda means, t=temperature: np.hstack([*quantities(probe, columns, means, t).values()]),
+        )  # type: ignore[misc]
+        for own, temperature in zip(measured, temperatures, strict=True)
+    ]
+    joined = Estimate(np.array([one.value for one in found]), np.array([one.error for one in found]))
+    estimates, first = {}, 0
+    for name, width in widths.items():
+        estimates[name] = (
+            joined[:, first : first + width] if name == "correlation_function" else joined[:, first]
         )
-        for prefix in ("", "staggered_")[: 1 + probe.staggered]:
-            length, square, fourth = (mean[f"{prefix}magnetization{power}"] for power in ("", "^2", "^4"))
-            found[f"{prefix}magnetization"] = length
-            found[f"{prefix}magnetization_squared"] = square
-            found[f"{prefix}susceptibility"] = lattice.n_sites * beta * np.maximum(square - length**2, 0)
-            found[f"{prefix}binder"] = 1 - fourth / (3 * square**2)
-        if model.h:
-            found["signed_magnetization"] = mean["signed_magnetization"]
-        if probe.n_twists:
-            moduli = [
-                mean[f"stiffness {axis}"] - beta * mean[f"current^2 {axis}"] for axis in range(probe.n_twists)
+        first += width
+    mixing = np.array([(own.counts.sum(), *_mixing(probe, own)) for own in measured])
+    return Statistics(probe, temperatures, estimates, mixing, histogram, settings)
+
+
+def statistics_of(data: "Dataset", pairs_per_site: int) -> Statistics:
+    """Temperature by temperature, so that only sums are kept."""
+    model, probe = data.model, full_probe(data.model, pairs_per_site)
+    watched, kept = (
+        [probe.columns[name] for name in names] for names in (probe.watched, reweighted_columns(probe))
+    )
+    group = _spread_evenly(data.groups, data.point)
+    measured, tables, states = [], [], []
+    for temperature, rows in zip(data.temperatures, data.rows_by_point, strict=True):
+        table = np.concatenate(
+            [
+                probe.observe(data.configurations[rows[batch]])
+                for batch in row_batches(len(rows), model.n_sites, 2**24)
             ]
-            found["helicity_modulus"] = np.mean(moduli, axis=0)
-        if probe.has_vortices:
-            found["vortex_density"] = mean["vortex_density"]
-        if probe.has_waves:
-            # In a field, only the fluctuations about the mean magnetisation are correlations.
-            uniform = square - (mean["signed_magnetization"] ** 2 if model.h and not probe.staggered else 0)
-            wave = mean["cos^2"] + mean["sin^2"]
-            # In frozen samples, the wave is nothing but rounding error.
-            ratio = uniform / np.where(wave > 1e-20, wave, 0)
-            spacing = 1 / np.linalg.norm(np.linalg.inv(lattice.cell_vectors)[:, -1])
-            found["correlation_length"] = (
-                spacing * np.sqrt(np.maximum(ratio - 1, 0)) / (2 * np.sin(np.pi / lattice.cells[-1]))
+        )
+        _, firsts, lengths = np.unique(data.chain[rows], return_index=True, return_counts=True)
+        series = table[:, watched][firsts + np.arange(lengths.min())[:, None]]
+        measured.append(Measurements(*group_sums(table, data.groups[rows]), np.moveaxis(series, -1, 0)))
+        tables.append(
+            histogram_rows(group[rows], table[:, kept], ENERGY_BIN * temperature / np.sqrt(model.n_sites))
+        )
+        states.append((temperature, np.bincount(group[rows], minlength=GROUPS)))
+    is_thermal = data.settings.get("kind") != "quench" and data.temperatures[0] > 0
+    return summarised(
+        probe,
+        data.temperatures,
+        measured,
+        (np.concatenate(tables), states) if is_thermal else None,
+        data.settings,
+    )
+
+
+def _spread_evenly(groups: Array, point: Array) -> Array:
+    """Deals independent groups into the `GROUPS` of a jackknife, point by point."""
+    _, first, index = np.unique(groups, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(point[first], kind="stable"))[index] % GROUPS)
+
+
+def _mixing(probe: Probe, measured: Measurements) -> tuple[float, float, float]:
+    """τ, its error and R̂, each for whichever of the energy and the order parameter is slower."""
+    times, ratios, counts = [], [], measured.counts
+    for name, series in zip(probe.watched, measured.series, strict=True):
+        if f"{name}^2" not in probe.columns:
+            continue
+        sums, squares = (measured.sums[:, probe.columns[key]] for key in (name, f"{name}^2"))
+        total = squares.sum() - sums.sum() ** 2 / counts.sum()
+        if total <= 1e-12 * squares.sum():
+            continue
+        if 1 < len(counts) < counts.sum():
+            between = (counts * (sums / counts - sums.sum() / counts.sum()) ** 2).sum()
+            ratios.append(
+                between
+                / (len(counts) - 1)
+                / max((total - between) / (counts.sum() - len(counts)), 1e-12 * total)
             )
-    if len(probe.distances):
-        pairs = means[:, -len(probe.distances) :]
-        found["correlation_function"] = (pairs - model.random_pair) / (1 - model.random_pair)
-    return found
-
-
-def _mixing(probe: Probe, moments: Moments) -> tuple[float, float, float]:
-    """τ, its error and R̂, from how much more the groups' means scatter than independent draws would."""
-    groups, count = len(moments.counts), moments.counts.sum()
-    ratios = []
-    for name in ("energy", "staggered_magnetization" if probe.staggered else "magnetization"):
-        sums, squares = moments.sums[:, probe.columns[name]], moments.sums[:, probe.columns[f"{name}^2"]]
-        total = squares.sum() - sums.sum() ** 2 / count
-        between = (moments.counts * (sums / moments.counts - sums.sum() / count) ** 2).sum()
-        if groups > 1 and total > 1e-12 * squares.sum():
-            ratios.append(between / (groups - 1) / (total / (count - 1)))
-    if not ratios:
-        return np.nan, np.nan, np.nan
-    time = max(ratios) / 2
-    within = (count - 1 - max(ratios) * (groups - 1)) / (count - groups) if count > groups else np.nan
-    r_hat = np.sqrt(1 + (max(ratios) / max(within, 1e-12) - 1) * groups / count)
-    return time, time * np.sqrt(2 / (groups - 1)), r_hat
+        try:
+            # The variance of the whole mean is the same, whether it is counted in samples or in bins.
+            time, scale = (
+                autocorrelation_time(series),
+                measured.per_bin * series.var() / (total / counts.sum()),
+            )
+            times.append(
+                (time.value * scale, time.error * scale) if measured.per_bin > 1 else (time.value, time.error)
+            )
+        except ValueError:
+            times.append((0.5, 0.0) if counts.max() == 1 == len(series) else (np.nan, np.nan))
+    slowest = times[int(np.argmax([time for time, _ in times]))] if times else (np.nan, np.nan)
+    return *slowest, float(np.sqrt(1 + (max(ratios) - 1) * len(counts) / counts.sum())) if ratios else np.nan

@@ -94,6 +94,16 @@ class Model(Immutable, ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.lattice, *self.parameters.values())
 
+    @property
+    def fingerprint(self) -> bytes:
+        """Equal only for equal models, and the same in every process."""
+        arrays = [
+            np.asarray(value).tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
+            for value in self.parameters.values()
+        ]
+        edges = self.lattice.edges.tobytes() if self.lattice.kind == "graph" else b""
+        return b" ".join([f"{self.name} {self.lattice!r}".encode(), edges, *arrays])
+
     def _parameter_text(self) -> str:
         items = self.parameters.items()
         return ", ".join(f"{k}=<one for each bond>" if np.ndim(v) else f"{k}={v:g}" for k, v in items)

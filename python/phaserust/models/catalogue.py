@@ -124,7 +124,7 @@ class J1J2(_ReadyMade):
         J2, J1 = self._keep(J2=J2, J1=J1)
         terms = {((0, 0), (0, 1)): J1, ((0, 0), (1, 0)): J1, ((0, 0), (1, 1)): J2, ((0, 0), (1, -1)): J2}
         super().__init__(self._require_axes(size, ("hypercubic",), range(2, 3)), terms)
-        if J2 < -abs(J1) / 2:
+        if -abs(J1) / 2 > J2:
             self._require_multiple(2, "stripes")
         elif J1 < 0:
             self._require_multiple(2, "staggered ground state")

@@ -54,7 +54,7 @@ class Flip(NamedTuple):
             )
         ]
         for move in itertools.product(*moves):
-            moved = tiled + (*move, 0)
+            moved = tiled + np.array([*move, 0])
             moved[:, :-1] = np.where(wrapping, moved[:, :-1] % sides, moved[:, :-1])
             yield np.ravel_multi_index(tuple(moved[((moved >= 0) & (moved < box)).all(axis=1)].T), box)
 
@@ -92,7 +92,7 @@ def _solutions(
     for site, (*cell, own) in enumerate(np.ndindex(box)):
         met = []
         for index, product in enumerate(products):
-            for place in filter(lambda place: place[-1] == own, product):  # noqa: B023
+            for place in filter(lambda place: place[-1] == own, product):
                 origin = [
                     (x - step) % period if period else x - step
                     for x, step, period in zip(cell, place, periods, strict=False)

@@ -9,9 +9,11 @@ import numpy as np
 
 from .. import _core
 from .._base.checks import Array, Reals, as_bytes, require_memory
+from ..data.thermodynamics import ENERGY_BIN
 from ..models import Model
 from ..models.probes import Probe
-from .updates import Schedule, Update
+from ..stats.reweighting import GROUPS
+from .updates import Schedule
 
 NO_START = np.empty(0, np.uint8)
 # A segment takes a second or two, so a checkpoint loses little, and its records fit in memory.
@@ -37,7 +39,21 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Recording:
+    """The model of a block, and what it keeps beside the configurations that its `rows` ask for."""
+
+    model: Model
+    randomise: bool = False
+    probe: Probe | None = None
+    #: The columns of the probe that are followed over time.
+    followed: tuple[str, ...] = ()
+    #: The columns that are also summed by energy, the energy first.
+    by_energy: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Block:
+    recording: Recording
     #: One for each chain; with tempering, rung by rung.
     temperatures: Reals
     #: The seed, and the place of the block in its run.
@@ -68,29 +84,33 @@ class Block:
             {name: part.copy() if isinstance(part, np.ndarray) else part for name, part in state.items()}
         )
 
-    def round_cost(self, model: Model, stage: Stage) -> float:
+    @property
+    def model(self) -> Model:
+        return self.recording.model
+
+    def round_cost(self, stage: Stage) -> float:
         """Nanoseconds, roughly. It never depends on the machine, since it fixes the segments."""
         chains = len(self.temperatures)
-        width = model.native.bundle_width(chains, self.burn_in.schedule + self.spacing.schedule)
+        width = self.model.native.bundle_width(chains, self.burn_in.schedule + self.spacing.schedule)
         steps = sum(
             update.steps * (_WOLFF_COST if update.name == "wolff" else 1) for update in stage.schedule
         )
         vectors = math.ceil(chains / width) * (_CHAIN_COST if width == 1 else _VECTOR_COST)
-        return float(steps * (model.n_sites + _SWEEP_OVERHEAD) * vectors)
+        return float(steps * (self.model.n_sites + _SWEEP_OVERHEAD) * vectors)
 
-    def cost(self, model: Model) -> float:
-        spacing = self.records * self.spacing.rounds * self.round_cost(model, self.spacing)
-        return self.burn_in.rounds * self.round_cost(model, self.burn_in) + spacing
+    def cost(self) -> float:
+        spacing = self.records * self.spacing.rounds * self.round_cost(self.spacing)
+        return self.burn_in.rounds * self.round_cost(self.burn_in) + spacing
 
-    def segments(self, model: Model) -> Iterator["Block"]:
+    def segments(self) -> Iterator["Block"]:
         """Pieces of bounded work and size. Each but the first must be given the state of the last."""
-        burn_rounds = max(_FEWEST_ROUNDS, int(_SEGMENT_COST / max(1, self.round_cost(model, self.burn_in))))
-        spacing = self.spacing.rounds * self.round_cost(model, self.spacing)
+        burn_rounds = max(_FEWEST_ROUNDS, int(_SEGMENT_COST / max(1, self.round_cost(self.burn_in))))
+        spacing = self.spacing.rounds * self.round_cost(self.spacing)
         most_records = max(
             int(_SEGMENT_COST / max(1, spacing)), math.ceil(_FEWEST_ROUNDS / max(1, self.spacing.rounds))
         )
         if self.rows is not None:
-            record_bytes = len(self.temperatures) * model.configuration_bytes
+            record_bytes = len(self.temperatures) * self.model.configuration_bytes
             most_records = max(1, min(most_records, _SEGMENT_BYTES // record_bytes))
         unburnt, recorded, index = self.burn_in.rounds, 0, 0
         while recorded < self.records:
@@ -114,17 +134,6 @@ class Block:
             index += 1
 
 
-@dataclass(frozen=True)
-class Recording:
-    """What the blocks of a run keep, beside the configurations that their `rows` ask for."""
-
-    model: Model
-    randomise: bool = False
-    probe: Probe | None = None
-    #: The columns of the probe that are followed over time.
-    followed: tuple[str, ...] = ()
-
-
 class Piece(NamedTuple):
     """The result of one segment."""
 
@@ -134,64 +143,73 @@ class Piece(NamedTuple):
     sums: Reals
     #: ``[bin, followed column, chain]``, over the records of each bin.
     series: Reals
+    #: A row for each bin of energy and group of chains: the group, the count and the sums.
+    histogram: Reals
     state: Array
     #: Swaps tried between two rungs, round trips, and the swaps made between each two.
     swaps: Array
 
 
 class Outputs(NamedTuple):
-    configurations: Array
-    rows: Array
+    """Where the core puts the records of one block."""
+
+    system: _core.System
     randomise: bool
     probe: _core.Probe | None
-    sums: list[Reals]
+    sums: Reals
     followed: list[int]
-    series: list[Reals]
-    states: list[Array]
+    series: Reals
+    #: The width of a bin, the columns, and the number of groups.
+    histogram: tuple[float, list[int], int]
+    state: Array
+
+
+def _outputs(block: Block) -> Outputs:
+    recording, model, chains = block.recording, block.model, len(block.temperatures)
+    columns, (per_bin, filled) = recording.probe.columns if recording.probe else {}, block.binning
+    width = ENERGY_BIN * block.temperatures[0] / math.sqrt(model.n_sites)
+    return Outputs(
+        model.native,
+        recording.randomise,
+        recording.probe.native if recording.probe else None,
+        np.zeros(len(columns) * chains),
+        [columns[name] for name in recording.followed],
+        np.zeros(math.ceil((filled + block.records) / per_bin) * len(recording.followed) * chains),
+        (width, [columns[name] for name in recording.by_energy], GROUPS),
+        np.empty(chains * model.configuration_bytes if block.continued else 0, np.uint8),
+    )
 
 
 def execute(
-    recording: Recording,
     blocks: list[Block],
     threads: int = 1,
     out: Array | None = None,
     report: Callable[[float], None] | None = None,
 ) -> list[Piece]:
     """Does blocks on this machine. With `out`, the core writes configurations straight into it."""
-    model, probe = recording.model, recording.probe
+    model = blocks[0].model
     by_block = [np.zeros((0, 2), np.int64) if block.rows is None else block.rows for block in blocks]
     rows = np.concatenate(by_block)
     if out is None:
         rows[:, 0] = np.cumsum(rows[:, 1]) - rows[:, 1]
         target = np.empty((rows[:, 1].sum(), *model.shape), model.dtype)
-        parts = np.split(target, np.cumsum([own[:, 1].sum() for own in by_block])[:-1])
+        kept = np.split(target, np.cumsum([own[:, 1].sum() for own in by_block])[:-1])
     else:
-        target, parts = out, [NO_START] * len(blocks)
-    columns = probe.columns if probe else {}
-    followed = [columns[name] for name in recording.followed]
-    sums, series, states = [], [], []
-    for block in blocks:
-        chains, (per_bin, filled) = len(block.temperatures), block.binning
-        sums.append(np.zeros((len(columns), chains)))
-        series.append(np.zeros((math.ceil((filled + block.records) / per_bin), len(followed), chains)))
-        states.append(np.empty(chains * model.configuration_bytes if block.continued else 0, np.uint8))
-    outputs = Outputs(
-        as_bytes(target),
-        rows,
-        recording.randomise,
-        probe.native if probe else None,
-        [array.reshape(-1) for array in sums],
-        followed,
-        [array.reshape(-1) for array in series],
-        states,
-    )
-    swaps = _core.run_blocks(model.native, blocks, outputs, threads, report)
-    counts = [np.array([tried, trips, *made]) for tried, made, trips in swaps]
-    return list(map(Piece, parts, sums, series, states, counts))
+        target, kept = out, [NO_START] * len(blocks)
+    work = [(block, _outputs(block)) for block in blocks]
+    finished, pieces = _core.run_blocks(work, as_bytes(target), rows, threads, report), []
+    for (block, outputs), spins, (swaps, histogram) in zip(work, kept, finished, strict=True):
+        chains, followed = len(block.temperatures), len(outputs.followed)
+        series = outputs.series.reshape(-1 if followed else 0, followed, chains)
+        table = histogram.reshape(-1, 2 + len(block.recording.by_energy))
+        pieces.append(
+            Piece(spins, outputs.sums.reshape(-1, chains), series, table, outputs.state, np.array(swaps))
+        )
+    return pieces
 
 
 def require_room(
-    model: Model, kept: int, moving: int, argument: str, schedule: Schedule = (Update("metropolis"),)
+    model: Model, kept: int, moving: int, argument: str, schedule: Schedule
 ) -> None:
     """Refuses a run whose `kept` samples, and whose chains `moving` under a schedule, would not fit in memory."""
     remedy = f"lower {argument}, or use a smaller lattice"

@@ -9,12 +9,14 @@ from .. import _core
 from .._base.checks import (
     Array,
     as_bytes,
+    child_seed,
     choice,
     resolve_seed,
     temperature_array,
     thread_count,
     whole_number,
 )
+from .._base.threads import limit_threads
 from ..models import Model, require_model
 from ..models.vortices import THREADED_SITES
 from .blocks import require_room
@@ -65,7 +67,7 @@ class Chains:
                 f"temperature must be one number or one for each of n_chains = {n_chains}, "
                 f"not {len(temperatures)}"
             )
-        require_room(model, self.n_chains, self.n_chains, "n_chains")
+        require_room(model, self.n_chains, self.n_chains, "n_chains", resolve(model, "metropolis"))
         if isinstance(start, str):
             choice("start", start, ("random", "ordered"))
             first = model.ordered() if start == "ordered" else np.empty(0, np.uint8)

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -29,13 +29,16 @@ class Checkpoint:
 
     seed: int
 
-    def __init__(self, path: PathLike, model: Model, settings: dict[str, Any], seed: int | None) -> None:
+    def __init__(
+        self, path: PathLike, models: Iterable[Model], settings: dict[str, Any], seed: int | None
+    ) -> None:
         self.folder, self._given_seed = Path(path), None if seed is None else resolve_seed(seed)
-        bonds = hashlib.sha256(
-            model.lattice.edges.tobytes() + np.asarray([*np.ravel(model.J), model.h]).tobytes()
-        )
+        digest, first = hashlib.sha256(), None
+        for model in models:
+            first = first or repr(model)
+            digest.update(model.fingerprint)
         # Another version may draw other numbers, and half of each run is no run.
-        run = {"version": _core.__version__, "model": f"{model!r} {bonds.hexdigest()[:16]}", **settings}
+        run = {"version": _core.__version__, "model": f"{first} {digest.hexdigest()[:16]}", **settings}
         self._run: dict[str, Any] = json.loads(json.dumps(run))
 
     def __enter__(self) -> Self:

@@ -1,5 +1,6 @@
 """Data sets of configurations: in equilibrium, or after a quench."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from .._base.files import PathLike
 from ..data.dataset import Dataset
 from ..models import Model, require_model
 from .blocks import Block, Recording, Stage, require_room
-from .plan import Plan
+from .production import chain_labels, produce, report
+from .request import BUDGET, MOVING_CHAINS, Request
 from .runner import Runner
-from .updates import UpdateLike, describe, resolve
+from .updates import SWEEPS_APART, UpdateLike, describe, random_sweeps, resolve
 
 
 def sample(
@@ -24,7 +26,7 @@ def sample(
     burn_in: int | None = None,
     spacing: int | None = None,
     tempering: bool | None = None,
-    budget: float = 100_000,
+    budget: float = BUDGET,
     seed: int | None = None,
     n_jobs: int = -1,
     progress: bool | None = None,
@@ -33,7 +35,8 @@ def sample(
     """Draw decorrelated equilibrium configurations, each under a random global symmetry.
 
     A pilot run finds the burn-in and the spacing at each temperature, and fixes them before any
-    sample is taken. ``data.settings["chosen"]`` holds what it found.
+    sample is taken. The chains that give the samples are then tested too, and run longer where they
+    disagree. ``data.settings["chosen"]`` holds what was used.
 
     Parameters
     ----------
@@ -46,7 +49,7 @@ def sample(
     burn_in, spacing : int, optional
         Steps of `update` before the first sample, and between samples. What is set is not checked.
     tempering : bool, optional
-        Parallel tempering. By default "auto" uses it for frustrated and first-order models.
+        Parallel tempering. By default "auto" uses it for frustrated models, and where others get stuck.
         ``data.settings["ladder"]`` reports its swap rates and round trips.
     budget : float
         The work, in sweeps of each chain, after which the pilot gives up.
@@ -62,7 +65,7 @@ def sample(
     Raises
     ------
     EquilibrationError
-        If the pilot does not reach equilibrium within the budget.
+        If the chains do not reach equilibrium within the budget.
 
     Examples
     --------
@@ -70,13 +73,14 @@ def sample(
     >>> sample(Ising(16), [2.0, 2.5], n_samples=100, seed=1).configurations.shape
     (200, 16, 16)
     """
-    plan = Plan("sample", model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
-    total = len(plan.temperatures) * plan.n_samples
-    require_room(model, total, 32, "n_samples")
+    request = Request.checked(model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
+    total = len(request.temperatures) * request.n_samples
+    require_room(model, total, MOVING_CHAINS, "n_samples", ())
     spins = np.empty((total, *model.shape), model.dtype)
-    with plan.runner(seed, n_jobs, progress, checkpoint) as runner:
-        chain, settings = _fill(plan, runner, spins)
-    return Dataset.from_valid(model, spins, np.repeat(plan.temperatures, plan.n_samples), chain, settings)
+    with Runner([model], request.settings("sample"), seed, n_jobs, progress, checkpoint) as runner:
+        chain, chosen = fill([request], runner, spins)
+    temperature = np.repeat(request.temperatures, request.n_samples)
+    return Dataset.from_valid(model, spins, temperature, chain, runner.settings | chosen)
 
 
 def sample_to_file(
@@ -89,7 +93,7 @@ def sample_to_file(
     burn_in: int | None = None,
     spacing: int | None = None,
     tempering: bool | None = None,
-    budget: float = 100_000,
+    budget: float = BUDGET,
     seed: int | None = None,
     n_jobs: int = -1,
     progress: bool | None = None,
@@ -98,23 +102,19 @@ def sample_to_file(
     """Write what ``sample(...).save(path)`` would, without holding the configurations in memory."""
     from ..data.storage import writing
 
-    plan = Plan("sample", model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
-    with writing(path, model, len(plan.temperatures) * plan.n_samples) as (spins, finish):
-        with plan.runner(seed, n_jobs, progress, checkpoint) as runner:
-            chain, settings = _fill(plan, runner, spins)
-        finish(np.repeat(plan.temperatures, plan.n_samples), chain, settings)
+    request = Request.checked(model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
+    with writing(path, model, len(request.temperatures) * request.n_samples) as (spins, finish):
+        with Runner([model], request.settings("sample"), seed, n_jobs, progress, checkpoint) as runner:
+            chain, chosen = fill([request], runner, spins)
+        finish({"T": np.repeat(request.temperatures, request.n_samples)}, chain, runner.settings | chosen)
 
 
-def _fill(plan: Plan, runner: Runner, spins: Any) -> tuple[Array, dict[str, Any]]:
-    """Samples into `spins`, and returns the chain of each row and the settings."""
-    parts = plan.parts(runner, keep=True)
-    outcomes = runner.run(
-        "Sampling", Recording(plan.model, randomise=True), [part.block for part in parts], spins
+def fill(requests: Sequence[Request], runner: Runner, spins: Any) -> tuple[Array, dict[str, Any]]:
+    """Samples into `spins`, and returns the chain of each row and what the pilots chose."""
+    productions = produce(
+        requests, runner, lambda model: Recording(model, True, model.probe, tuple(model.probe.watched)), spins
     )
-    rows = np.concatenate([part.block.rows for part in parts if part.block.rows is not None])
-    order = np.argsort(rows[:, 0], kind="stable")
-    ladders = np.concatenate([part.ladders for part in parts])
-    return np.repeat(ladders[order], rows[order, 1]), plan.report(runner, parts, outcomes)
+    return chain_labels(productions), report(productions)
 
 
 def quench(
@@ -144,7 +144,7 @@ def quench(
     """
     values = temperature_array("temperatures", temperatures, allow_zero=True)
     total = len(values) * whole_number("n_samples", n_samples)
-    require_room(require_model(model), total, 32, "n_samples")
+    require_room(require_model(model), total, MOVING_CHAINS, "n_samples", ())
     cooling = Stage(resolve(model, update), whole_number("sweeps", sweeps, least=0))
     settings = {
         "kind": "quench",
@@ -153,12 +153,13 @@ def quench(
         "sweeps": cooling.rounds,
         "update": describe(cooling.schedule),
     }
-    with Runner(model, settings, seed, n_jobs, progress, checkpoint) as runner:
+    with Runner([model], settings, seed, n_jobs, progress, checkpoint) as runner:
         temperature, chain = np.repeat(values, total // len(values)), np.arange(total)
         rows = np.stack([chain, np.ones_like(chain)], axis=1)
-        width = model.native.block_width(total, cooling.schedule)
+        width = model.native.bundle_width(total, cooling.schedule)
         blocks = [
             Block(
+                Recording(model),
                 temperature[own],
                 (runner.seed, 2, own.start),
                 cooling,
@@ -166,9 +167,10 @@ def quench(
                 records=1,
                 hot=True,
                 rows=rows[own],
+                apart=random_sweeps(*cooling) < SWEEPS_APART,
             )
             for own in (slice(first, first + width) for first in range(0, total, width))
         ]
         spins = np.empty((total, *model.shape), model.dtype)
-        runner.run("Quenching", Recording(model), blocks, spins)
+        runner.run("Quenching", blocks, spins)
     return Dataset.from_valid(model, spins, temperature, chain, runner.settings)

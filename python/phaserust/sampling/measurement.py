@@ -3,13 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.checks import Reals
+from .._base.checks import Array
 from .._base.files import PathLike
-from ..data.thermodynamics import Moments, Statistics
+from ..data.thermodynamics import Measurements, Statistics, full_probe, reweighted_columns, summarised
 from ..models import Model
-from ..models.probes import Probe
+from ..stats.reweighting import GROUPS
 from .blocks import Recording
-from .plan import Plan
+from .production import Production, produce, report
+from .request import BUDGET, Request
+from .runner import Runner
 from .updates import UpdateLike
 
 
@@ -22,7 +24,7 @@ def measure(
     burn_in: int | None = None,
     spacing: int | None = None,
     tempering: bool | None = None,
-    budget: float = 100_000,
+    budget: float = BUDGET,
     correlations: bool = True,
     seed: int | None = None,
     n_jobs: int = -1,
@@ -34,7 +36,7 @@ def measure(
     The arguments are as for `sample`; `n_samples` is rounded up to a whole number for each chain.
     Errors come from the spread between independent chains, so they hold at any spacing.
     ``correlations=False`` saves the time that the correlation function and length, and the vortex
-    density, take.
+    density, take. `Statistics.reweight` gives the averages between the temperatures.
 
     Examples
     --------
@@ -43,20 +45,36 @@ def measure(
     >>> stats["energy"].value.round(1)
     array([-1.7, -0.8])
     """
-    plan = Plan("measure", model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
-    plan.settings["correlations"] = bool(correlations)
-    with plan.runner(seed, n_jobs, progress, checkpoint) as runner:
-        parts = plan.parts(runner, keep=False)
-        probe = Probe(model, model.is_antiferromagnet, helicity=True, pairs_per_site=int(bool(correlations)))
-        outcomes = runner.run("Measuring", Recording(model, probe=probe), [part.block for part in parts])
-    sums: list[list[Reals]] = [[] for _ in plan.temperatures]
-    records = [0] * len(sums)
-    for part, outcome in zip(parts, outcomes, strict=True):
-        for place in filter(lambda place: place >= 0, part.tuning.places):
-            sums[place].append(outcome.sums[0].T[part.places == place])
-            records[place] = part.block.records
-    by_chain = map(np.concatenate, sums)
-    moments = [
-        Moments(table, np.full(len(table), count)) for table, count in zip(by_chain, records, strict=True)
+    request = Request.checked(model, temperatures, n_samples, update, burn_in, spacing, tempering, budget)
+    probe = full_probe(model, pairs_per_site=1 if correlations else 0)
+    recording = Recording(model, True, probe, tuple(probe.watched), reweighted_columns(probe))
+    settings = request.settings("measure") | {"correlations": bool(correlations)}
+    with Runner([model], settings, seed, n_jobs, progress, checkpoint) as runner:
+        productions = produce([request], runner, lambda _: recording)
+    found = {
+        place: _measurements(production, rung)
+        for production in productions
+        for rung, place in production.rungs
+    }
+    by_place = [found[place] for place in sorted(found)]
+    # A ladder's histogram holds its helping rungs too.
+    rungs = [
+        (temperature, _records_by_group(production))
+        for production in productions
+        for temperature in production.tuning.rungs
     ]
-    return Statistics(probe, plan.temperatures, moments, plan.report(runner, parts, outcomes))
+    histogram = np.concatenate([production.histogram() for production in productions])
+    return summarised(
+        probe, request.temperatures, by_place, (histogram, rungs), runner.settings | report(productions)
+    )
+
+
+def _measurements(production: Production, rung: int) -> Measurements:
+    sums = production.sums(rung)
+    return Measurements(
+        sums, np.full(len(sums), production.records), production.series(rung), production.blocks[0].binning[0]
+    )
+
+
+def _records_by_group(production: Production) -> Array:
+    return np.bincount(np.arange(len(production.sums(0))) % GROUPS, minlength=GROUPS) * production.records

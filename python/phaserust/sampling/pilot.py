@@ -1,7 +1,10 @@
 """Chooses the updates, the burn-in, the spacing and the tempering for each temperature."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, replace
+from enum import IntEnum
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,8 +12,7 @@ import numpy as np
 from .. import _core
 from .._base.checks import as_bytes
 from .._base.progress import progress_bar
-from ..models import Model
-from .blocks import BIT_LANES, Block, Stage
+from .blocks import BIT_LANES, Block, Recording, Stage
 from .ladder import ladder, rung_count
 from .request import Request
 from .runner import Runner
@@ -37,8 +39,9 @@ _STUCK_MARGIN = 3
 
 
 class Tuning(NamedTuple):
-    """How one temperature, or one tempering ladder, is sampled."""
+    """How one temperature, or one tempering ladder, of a request is sampled."""
 
+    request: Request
     rungs: list[float]
     #: For each rung, its place among the requested temperatures, or -1 if it only helps.
     places: list[int]
@@ -47,19 +50,24 @@ class Tuning(NamedTuple):
     #: Of one round of the spacing, in Metropolis sweeps.
     round_cost: float = 1.0
 
+    @property
+    def key(self) -> tuple[int, int]:
+        """Tells it from the other tunings of a run."""
+        return self.request.number, self.places[0]
+
     def to_json(self) -> list[Any]:
         stages = [
             [list(map(astuple, stage.schedule)), stage.rounds] for stage in (self.burn_in, self.spacing)
         ]
-        return [self.rungs, self.places, *stages, self.round_cost]
+        return [self.request.number, self.rungs, self.places, *stages, self.round_cost]
 
     @classmethod
-    def from_json(cls, stored: list[Any]) -> Self:
-        rungs, places, *stages, round_cost = stored
+    def from_json(cls, stored: list[Any], requests: dict[int, Request]) -> Self:
+        number, rungs, places, *stages, round_cost = stored
         burn_in, spacing = (
             Stage(tuple(Update(*entry) for entry in entries), rounds) for entries, rounds in stages
         )
-        return cls(rungs, places, burn_in, spacing, round_cost)
+        return cls(requests[number], rungs, places, burn_in, spacing, round_cost)
 
 
 class Trial(NamedTuple):
@@ -70,6 +78,11 @@ class Trial(NamedTuple):
     balance: bool
     round_trips: int
     budget: float
+
+    @property
+    def watched(self) -> tuple[_core.Probe, list[int]]:
+        probe = self.block.model.probe
+        return probe.native, [probe.columns[name] for name in probe.watched]
 
 
 class PilotReport(NamedTuple):
@@ -83,116 +96,128 @@ class PilotReport(NamedTuple):
     unsettled: int | None
 
 
-def tune(request: Request, runner: Runner) -> list[Tuning]:
+class _Round(IntEnum):
+    """The pilots of a run come in up to three rounds."""
+
+    FIRST = 0
+    #: For the temperatures that did not settle without tempering.
+    TEMPERED = 1
+    #: For the spacing of the caller's own updates. The earlier rounds use the model's best updates
+    #: whatever the caller chose, so that even a slow update starts from equilibrium.
+    OWN_UPDATES = 2
+
+
+def tune(requests: Sequence[Request], runner: Runner) -> list[Tuning]:
+    """For requests that differ only in their models."""
     if runner.checkpoint is None:
-        return _tune(request, runner)
+        return _tune(requests, runner)
     stored = runner.checkpoint.remember(
-        "pilot", lambda: [tuning.to_json() for tuning in _tune(request, runner)]
+        f"pilot-{requests[0].number}", lambda: [tuning.to_json() for tuning in _tune(requests, runner)]
     )
-    return list(map(Tuning.from_json, stored))
+    return [Tuning.from_json(one, {request.number: request for request in requests}) for one in stored]
 
 
-def _tune(request: Request, runner: Runner) -> list[Tuning]:
-    model, places = request.model, list(range(len(request.temperatures)))
-    # The burn-in uses the model's best updates whatever the caller chose, so that even a slow update
-    # starts from equilibrium.
-    automatic = resolve(model, "auto")
+def _tune(requests: Sequence[Request], runner: Runner) -> list[Tuning]:
+    tunings, options = [tuning for request in requests for tuning in _first_guesses(request)], requests[0]
+    if options.burn_in is None or options.spacing is None:
+        tunings, stuck = _settle(runner, tunings, _Round.FIRST)
+        by_request = (list(group) for _, group in groupby(stuck, lambda tuning: tuning.request.number))
+        ladders = [
+            _tempered(group[0].request, [tuning.places[0] for tuning in group]) for group in by_request
+        ]
+        tunings += _settle(runner, ladders, _Round.TEMPERED)[0]
+    if options.schedule and options.spacing is None:
+        tunings = _settle(runner, tunings, _Round.OWN_UPDATES)[0]
+    return list(map(_overridden, tunings))
 
-    def plain(place: int) -> Tuning:
-        return Tuning(
-            [float(request.temperatures[place])],
-            [place],
-            Stage(automatic),
-            Stage(request.schedule or automatic),
-        )
 
-    def tempered(members: list[int]) -> Tuning:
-        schedule = automatic if len(automatic) > 1 else (replace(automatic[0], steps=_SWEEPS_PER_SWAP),)
-        return Tuning(
-            *ladder(model, request.temperatures, members),
-            Stage(schedule),
-            Stage(request.schedule or schedule),
-        )
-
+def _may_temper(request: Request) -> bool:
     # No swap carries a chain across a first-order transition, so that alone is no reason to temper.
-    may_temper = request.tempering is None and request.schedule is None and model.may_break_lattice_symmetry
-    short = model.is_frustrated and rung_count(model, request.temperatures) <= _SHORT_LADDER
-    tempers = request.tempering or (may_temper and short)
-    tunings = [tempered(places)] if tempers else list(map(plain, places))
-    if request.burn_in is None or request.spacing is None:
-        if may_temper and not tempers:
-            found = _try(request, runner, tunings, min(request.budget, _PLAIN_BUDGET), stage=0)
-            stuck = [tuning.places[0] for tuning, unsettled in found if unsettled is not None]
-            tunings = [tuning for tuning, unsettled in found if unsettled is None]
-            tunings += _settle(request, runner, [tempered(stuck)], stage=1) if stuck else []
-        else:
-            tunings = _settle(request, runner, tunings, stage=0)
-    if request.schedule and request.spacing is None:
-        tunings = _settle(request, runner, tunings, stage=2)
-    return [_overridden(request, tuning) for tuning in tunings]
+    return request.tempering is None and request.schedule is None and request.model.may_break_lattice_symmetry
 
 
-def _overridden(request: Request, tuning: Tuning) -> Tuning:
+def _first_guesses(request: Request) -> list[Tuning]:
+    model, temperatures = request.model, request.temperatures
+    if request.tempering or (
+        _may_temper(request) and model.is_frustrated and rung_count(model, temperatures) <= _SHORT_LADDER
+    ):
+        return [_tempered(request, list(range(len(temperatures))))]
+    automatic = resolve(model, "auto")
+    stages = Stage(automatic), Stage(request.schedule or automatic)
+    return [
+        Tuning(request, [temperature], [place], *stages)
+        for place, temperature in enumerate(temperatures.tolist())
+    ]
+
+
+def _tempered(request: Request, members: list[int]) -> Tuning:
+    schedule = resolve(request.model, "auto")
+    if len(schedule) == 1:
+        schedule = with_steps(schedule, [_SWEEPS_PER_SWAP])
+    rungs, places = ladder(request.model, request.temperatures, members)
+    return Tuning(request, rungs, places, Stage(schedule), Stage(request.schedule or schedule))
+
+
+def _overridden(tuning: Tuning) -> Tuning:
+    request = tuning.request
     schedule = request.schedule or tuning.spacing.schedule
     burn_in = tuning.burn_in if request.burn_in is None else Stage(schedule, request.burn_in)
     spacing = tuning.spacing if request.spacing is None else Stage(schedule, request.spacing)
     return tuning._replace(burn_in=burn_in, spacing=spacing)
 
 
-def _settle(request: Request, runner: Runner, tunings: list[Tuning], stage: int) -> list[Tuning]:
-    found = _try(request, runner, tunings, request.budget, stage)
-    for tuning, unsettled in found:
-        if unsettled is not None:
-            what = f"{describe(tuning.spacing.schedule)} did not reach equilibrium and decorrelate"
-            raise request.failure(
-                tuning.rungs[unsettled], what, tempered=len(tuning.rungs) > 1 or bool(request.tempering)
-            )
-    return [tuning for tuning, _ in found]
+def _may_retry(tuning: Tuning, turn: _Round) -> bool:
+    return turn == _Round.FIRST and len(tuning.rungs) == 1 and _may_temper(tuning.request)
 
 
-def _try(
-    request: Request, runner: Runner, tunings: list[Tuning], budget: float, stage: int
-) -> list[tuple[Tuning, int | None]]:
-    """Each tuning as the pilot leaves it, and the rung that did not settle.
-
-    Stages 0 and 1 tune the automatic schedule; stage 2 finds the spacing of the caller's.
-    """
-    model, own = request.model, stage == 2
-    trials = [
-        _trial(request, tuning, (runner.seed, 0, stage, tuning.places[0]), own, budget) for tuning in tunings
-    ]
-    work = partial(run_trials, model)
+def _settle(runner: Runner, tunings: list[Tuning], turn: _Round) -> tuple[list[Tuning], list[Tuning]]:
+    """The tunings that settled, as the pilot leaves them, and those that should be tried with tempering."""
+    trials = [_trial(tuning, runner.seed, turn) for tuning in tunings]
     with progress_bar("Pilot run", len(trials), runner.progress) as report:
-        reports = runner.share(partial(work, threads=runner.threads, report=report), work, trials)
-    tuned = []
+        reports = runner.share(partial(run_trials, threads=runner.threads, report=report), run_trials, trials)
+    settled, stuck = [], []
     for tuning, trial, found in zip(tunings, trials, reports, strict=True):
-        schedule = with_steps(trial.block.spacing.schedule, found.steps)
-        burn_in = tuning.burn_in if own else Stage(schedule, burn_in_rounds(found, model.is_hard_to_mix))
-        spacing = Stage(schedule, found.spacing)
-        tuned.append(
-            (tuning._replace(burn_in=burn_in, spacing=spacing, round_cost=found.round_cost), found.unsettled)
-        )
-    return tuned
+        schedule, request = with_steps(trial.block.spacing.schedule, found.steps), tuning.request
+        if found.unsettled is None:
+            burn_in = (
+                Stage(schedule, _burn_in(found, request.model.is_hard_to_mix))
+                if trial.balance
+                else tuning.burn_in
+            )
+            settled.append(
+                tuning._replace(
+                    burn_in=burn_in, spacing=Stage(schedule, found.spacing), round_cost=found.round_cost
+                )
+            )
+        elif _may_retry(tuning, turn):
+            stuck.append(tuning)
+        else:
+            what = f"{describe(schedule)} did not reach equilibrium and decorrelate"
+            raise request.failure(
+                tuning.rungs[found.unsettled], what, len(tuning.rungs) > 1 or turn == _Round.TEMPERED
+            )
+    return settled, stuck
 
 
 def with_steps(schedule: Schedule, steps: list[int]) -> Schedule:
     return tuple(replace(update, steps=count) for update, count in zip(schedule, steps, strict=True))
 
 
-def burn_in_rounds(found: PilotReport, may_stick: bool) -> int:
+def _burn_in(found: PilotReport, may_stick: bool) -> int:
     forgotten = max(found.settled + 2 * found.spacing, _BURN_IN_SPACINGS * found.spacing)
     return max(forgotten, _STUCK_MARGIN * found.unstuck) if may_stick else forgotten
 
 
-def _trial(request: Request, tuning: Tuning, stream: tuple[int, ...], own: bool, budget: float) -> Trial:
-    model, rungs = request.model, len(tuning.rungs)
-    large = model.n_sites > _LARGE
+def _trial(tuning: Tuning, seed: int, turn: _Round) -> Trial:
+    request, rungs, own = tuning.request, len(tuning.rungs), turn == _Round.OWN_UPDATES
+    model, large = request.model, request.model.n_sites > _LARGE
     ladders = _CHAINS_IF_HARD if model.is_hard_to_mix and rungs == 1 and not large else _CHAINS
     if not large and model.native.bundle_width(BIT_LANES, tuning.burn_in.schedule) == BIT_LANES:
         ladders = max(_CHAINS, 2 * (BIT_LANES // 2 // rungs))
     block = Block(
+        Recording(model),
         temperatures=np.repeat(tuning.rungs, ladders),
-        stream=stream,
+        stream=(seed, 0, turn.value, *tuning.key),
         burn_in=tuning.burn_in if own else Stage(),
         spacing=Stage(request.schedule or ()) if own else tuning.burn_in,
         records=min(
@@ -205,12 +230,9 @@ def _trial(request: Request, tuning: Tuning, stream: tuple[int, ...], own: bool,
     # Only a trip to the hot end and back carries a frustrated system between its valleys.
     round_trips = ladders if rungs > 1 and model.is_frustrated and not own else 0
     wanted = [rung for rung, place in enumerate(tuning.places) if place >= 0]
+    budget = min(request.budget, _PLAIN_BUDGET) if _may_retry(tuning, turn) else request.budget
     return Trial(block, wanted, not own, round_trips, budget)
 
 
-def run_trials(model: Model, trials: list[Trial], threads: int = 1, report: Any = None) -> list[PilotReport]:
-    watched = [model.probe.columns[name] for name in model.probe.watched]
-    return [
-        PilotReport(*found)
-        for found in _core.run_pilots((model.probe.native, watched), trials, threads, report)
-    ]
+def run_trials(trials: list[Trial], threads: int = 1, report: Any = None) -> list[PilotReport]:
+    return [PilotReport(*found) for found in _core.run_pilots(trials, threads, report)]

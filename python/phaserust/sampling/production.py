@@ -1,6 +1,7 @@
 """Lays out the blocks of a tuned run, does them, and runs longer wherever their chains disagree."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._base.checks import Array, Reals, as_bytes
+from ..models import Model
+from ..stats.reweighting import GROUPS
 from .blocks import BIT_LANES, Block, Recording, Stage
 from .pilot import Tuning, tune
 from .request import Request
@@ -67,11 +70,21 @@ class Production:
         sums = self._on_rung([outcome.series[: self.records // per_bin] for outcome in self.outcomes], rung)
         return np.ascontiguousarray(sums.swapaxes(0, 1) / per_bin)
 
-    def disagreement(self, watched: int, spaced: bool) -> int | None:
-        """The first rung on which the first so many followed columns show that the chains disagree.
+    def histogram(self) -> Reals:
+        """The rows of all blocks' histograms, with the groups numbered as the chains are."""
+        tables, numbered = [], 0
+        for block, outcome in zip(self.blocks, self.outcomes, strict=True):
+            tables.append(np.concatenate(outcome.histograms))
+            tables[-1][:, 0] = (tables[-1][:, 0] + numbered) % GROUPS
+            numbered += len(block.temperatures) // block.rungs
+        return np.concatenate(tables)
 
-        Unless the records are `spaced` to be independent, only the kinds of start can be compared.
-        """
+    def disagreement(self) -> int | None:
+        """The first rung on which the chains disagree. What the caller has set is not checked."""
+        request = self.tuning.request
+        watched = 0 if request.burn_in is not None else len(request.model.probe.watched)
+        # Unless the records are spaced to be independent, only the kinds of start can be compared.
+        spaced = request.spacing is None
         for rung, _ in self.rungs:
             for series in self.series(rung)[:watched]:
                 chains, starts = _core.disagreement(series, 2 if self.blocks[0].hot else 1, _ALLOWANCE)
@@ -81,35 +94,36 @@ class Production:
 
 
 def produce(
-    request: Request, runner: Runner, recording: Recording, out: Any = None, bins: int = _BINS
+    requests: Sequence[Request], runner: Runner, recording: Callable[[Model], Recording], out: Any = None
 ) -> list[Production]:
-    """Runs the pilot, and then the chains. Their configurations go to `out`, if there is one.
+    """Runs the pilots, and then the chains. Their configurations go to `out`, if there is one.
 
-    The first columns that `recording` follows must be those that the model's probe watches.
+    The first columns that a `recording` follows must be those that the model's probe watches.
     """
-    pending, finished, attempt = tune(request, runner), [], 0
+    recordings = {request.number: recording(request.model) for request in requests}
+    pending, finished, attempt = tune(requests, runner), [], 0
     while pending:
+        stream = (runner.seed, 1, attempt)
         planned = [
-            lay_out(request, tuning, (runner.seed, 1, attempt), out is not None, bins) for tuning in pending
+            lay_out(tuning, recordings[tuning.request.number], stream, out is not None) for tuning in pending
         ]
         label = "Measuring" if out is None else "Sampling"
-        outcomes = iter(runner.run(label, recording, [block for blocks in planned for block in blocks], out))
+        outcomes = iter(runner.run(label, [block for blocks in planned for block in blocks], out))
         productions = [
             Production(tuning, blocks, [next(outcomes) for _ in blocks])
             for tuning, blocks in zip(pending, planned, strict=True)
         ]
         pending, attempt = [], attempt + 1
         for production in productions:
-            watched = 0 if request.burn_in is not None else len(request.model.probe.watched)
-            if (rung := production.disagreement(watched, request.spacing is None)) is None:
+            if (rung := production.disagreement()) is None:
                 finished.append(production)
             else:
-                pending.append(_lengthened(request, production.tuning, rung))
-    return sorted(finished, key=lambda production: production.tuning.places[0])
+                pending.append(lengthened(production.tuning, rung))
+    return sorted(finished, key=lambda production: production.tuning.key)
 
 
-def _lengthened(request: Request, tuning: Tuning, rung: int) -> Tuning:
-    burn_in, spacing = tuning.burn_in, tuning.spacing
+def lengthened(tuning: Tuning, rung: int) -> Tuning:
+    request, burn_in, spacing = tuning.request, tuning.burn_in, tuning.spacing
     if burn_in.rounds * tuning.round_cost > request.budget:
         what = f"the chains of {describe(spacing.schedule)} did not come to agree"
         raise request.failure(tuning.rungs[rung], what, tempered=len(tuning.rungs) > 1)
@@ -118,12 +132,16 @@ def _lengthened(request: Request, tuning: Tuning, rung: int) -> Tuning:
     return tuning._replace(burn_in=Stage(burn_in.schedule, _LONGER * burn_in.rounds), spacing=spacing)
 
 
-def lay_out(request: Request, tuning: Tuning, stream: tuple[int, ...], keep: bool, bins: int) -> list[Block]:
+def lay_out(tuning: Tuning, recording: Recording, stream: tuple[int, ...], keep: bool) -> list[Block]:
     """Only blocks that `keep` configurations get rows."""
-    model, n, places = request.model, request.n_samples, np.array(tuning.places)
+    request, places = tuning.request, np.array(tuning.places)
+    model, n = request.model, request.n_samples
     ladders, per_block = _ladder_counts(request, tuning, keep)
     counts = n // ladders + (np.arange(ladders) < n % ladders)
-    firsts, records = np.cumsum(counts) - counts, int(counts[0])
+    firsts, records = (
+        request.number * len(request.temperatures) * n + np.cumsum(counts) - counts,
+        int(counts[0]),
+    )
     if keep and model.is_hard_to_mix and request.burn_in is None:
         records = max(records, _FEWEST_RECORDS)
     blocks = []
@@ -132,8 +150,9 @@ def lay_out(request: Request, tuning: Tuning, stream: tuple[int, ...], keep: boo
         rows = np.stack([np.add.outer(places * n, firsts[own]), np.outer(places >= 0, counts[own])], axis=-1)
         blocks.append(
             Block(
+                recording,
                 temperatures=np.repeat(tuning.rungs, len(own)),
-                stream=(*stream, tuning.places[0], first),
+                stream=(*stream, *tuning.key, first),
                 burn_in=tuning.burn_in,
                 spacing=tuning.spacing,
                 records=records,
@@ -142,7 +161,7 @@ def lay_out(request: Request, tuning: Tuning, stream: tuple[int, ...], keep: boo
                 start=as_bytes(model.cold_start),
                 hot=model.is_hard_to_mix,
                 rows=rows.reshape(-1, 2) if keep else None,
-                binning=(math.ceil(records / bins), 0),
+                binning=(math.ceil(records / _BINS), 0),
             )
         )
     return blocks
@@ -184,13 +203,13 @@ def chain_labels(productions: list[Production]) -> Array:
     return np.repeat(np.concatenate(labels)[order], counts[order])
 
 
-def report(runner: Runner, productions: list[Production]) -> dict[str, Any]:
-    """The settings, with what was chosen at each temperature and how well tempering mixed."""
+def report(productions: list[Production]) -> dict[str, Any]:
+    """What was chosen at each temperature and how well tempering mixed."""
     chosen, tempered = {}, None
     for production in productions:
         tuning = production.tuning
         for rung, place in production.rungs:
-            chosen[place] = {
+            chosen[tuning.request.number, place] = {
                 "temperature": tuning.rungs[rung],
                 "burn_in_update": describe(tuning.burn_in.schedule),
                 "burn_in": tuning.burn_in.rounds,
@@ -206,4 +225,4 @@ def report(runner: Runner, productions: list[Production]) -> dict[str, Any]:
                 "swap_rates": [count / tried for count in made],
                 "round_trips": round_trips,
             }
-    return {**runner.settings, "chosen": [chosen[place] for place in sorted(chosen)], "ladder": tempered}
+    return {"chosen": [chosen[place] for place in sorted(chosen)], "ladder": tempered}

@@ -34,6 +34,9 @@ class Request:
     spacing: int | None = None
     tempering: bool | None = None
     budget: float = BUDGET
+    #: In a scan: the number of the model, and its other parameters in words.
+    number: int = 0
+    where: str = ""
 
     @classmethod
     def checked(
@@ -81,9 +84,9 @@ class Request:
     def failure(self, temperature: float, what: str, tempered: bool) -> EquilibrationError:
         """An error that advises only what is not in use yet."""
         remedies = ['use update="auto"'] if self.schedule else []
-        remedies += ["raise budget"] if tempered else ["raise budget", "set tempering=True"]
+        remedies += ["raise budget"] if tempered or self.tempering else ["raise budget", "set tempering=True"]
         unset = [name for name in ("burn_in", "spacing") if getattr(self, name) is None]
         return EquilibrationError(
-            f"at T = {temperature:g}, {what} within the budget of {self.budget:,.0f} sweeps; "
+            f"at {self.where}T = {temperature:g}, {what} within the budget of {self.budget:,.0f} sweeps; "
             f"{', '.join(remedies)}, use a smaller lattice, or set {' and '.join(unset)} yourself"
         )

@@ -1,7 +1,7 @@
 """Does a list of blocks: on threads or a cluster, into memory or a file, with or without a checkpoint."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +14,8 @@ from .._base.files import PathLike
 from .._base.progress import progress_bar
 from .._base.workers import cluster_workers, spread
 from ..models import Model
-from .blocks import Block, Piece, Recording, execute
+from ..stats.reweighting import merged_rows
+from .blocks import Block, Piece, execute
 from .checkpoint import Checkpoint
 
 T = TypeVar("T")
@@ -25,6 +26,8 @@ Work = TypeVar("Work")
 _BATCH_BLOCKS = 2048
 _BATCH_BYTES = 2**26
 _BATCH_COST = 3e8
+#: The histograms of a long run are merged now and then, which bounds their memory.
+_MOST_HISTOGRAMS = 16
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Outcome:
     swaps: Array
     #: The stretches of the series, as they came.
     stretches: list[Reals]
+    histograms: list[Reals]
 
     @property
     def series(self) -> Reals:
@@ -50,7 +54,7 @@ class Runner:
 
     def __init__(
         self,
-        model: Model,
+        models: Iterable[Model],
         settings: dict[str, Any],
         seed: int | None,
         n_jobs: int,
@@ -60,7 +64,7 @@ class Runner:
         self.threads, self.progress, self.workers = thread_count(n_jobs), progress, cluster_workers()
         self._held, self.checkpoint = ExitStack(), None
         if checkpoint is not None:
-            self.checkpoint = self._held.enter_context(Checkpoint(checkpoint, model, settings, seed))
+            self.checkpoint = self._held.enter_context(Checkpoint(checkpoint, models, settings, seed))
         self.seed = self.checkpoint.seed if self.checkpoint else resolve_seed(seed)
         self.settings = {**settings, "seed": self.seed}
 
@@ -83,26 +87,24 @@ class Runner:
         tasks = [partial(remote, blocks[first : first + size]) for first in range(0, len(blocks), size)]
         return [result for results in spread(tasks) for result in results]
 
-    def run(
-        self, label: str, recording: Recording, blocks: Sequence[Block], out: Any = None
-    ) -> list[Outcome]:
+    def run(self, label: str, blocks: Sequence[Block], out: Any = None) -> list[Outcome]:
         """Configurations go to `out`, an array or an HDF5 data set."""
         direct = out if isinstance(out, np.ndarray) and not (self.checkpoint or self.workers) else None
         outcomes: dict[int, Outcome] = {}
-        costs = [block.cost(recording.model) + 1 for block in blocks]
-        with progress_bar(label, sum(costs), self.progress) as report:
+        costs = [block.cost() + 1 for block in blocks]
+        with progress_bar(label, total := sum(costs), self.progress) as report:
             done = 0.0
-            for batch in self._batches(recording.model, blocks, costs, buffered=direct is None):
-                queues = {index: blocks[index].segments(recording.model) for index in batch}
+            for batch in self._batches(blocks, costs, buffered=direct is None):
+                queues = {index: blocks[index].segments() for index in batch}
                 wave = {index: next(queue) for index, queue in queues.items()}
                 while wave:
                     segments = list(wave.values())
-                    cost = sum(segment.cost(recording.model) for segment in segments)
+                    cost = sum(segment.cost() for segment in segments)
 
                     def tell(jobs: float, start: float = done, each: float = cost / len(segments)) -> None:
                         report(start + jobs * each)
 
-                    pieces = self._pieces(recording, segments, direct, tell)
+                    pieces = self._pieces(segments, direct, tell)
                     done += cost
                     for (index, segment), piece in zip(list(wave.items()), pieces, strict=True):
                         _write(out, segment, piece)
@@ -111,19 +113,17 @@ class Runner:
                             wave[index] = replace(next(queues[index]), start=piece.state, hot=False)
                         else:
                             del wave[index]
-                    if done < sum(costs) - len(costs):
+                    if done < total - len(costs):
                         report(done)
         return [outcomes[index] for index in range(len(blocks))]
 
-    def _batches(
-        self, model: Model, blocks: Sequence[Block], costs: list[float], buffered: bool
-    ) -> Iterator[range]:
+    def _batches(self, blocks: Sequence[Block], costs: list[float], buffered: bool) -> Iterator[range]:
         width = 4 * self.workers or self.threads
         first, size, cost = 0, 0.0, 0.0
         for index, block in enumerate(blocks):
-            held = len(block.temperatures) * next(block.segments(model)).continued
+            held = len(block.temperatures) * next(block.segments()).continued
             held += int(block.rows[:, 1].sum()) if buffered and block.rows is not None else 0
-            size, cost = size + held * model.configuration_bytes, cost + costs[index]
+            size, cost = size + held * block.model.configuration_bytes, cost + costs[index]
             count = index + 1 - first
             full = count >= _BATCH_BLOCKS or size > _BATCH_BYTES
             full |= bool(self.checkpoint or self.workers) and cost > _BATCH_COST * width
@@ -131,13 +131,11 @@ class Runner:
                 yield range(first, index + 1)
                 first, size, cost = index + 1, 0.0, 0.0
 
-    def _pieces(
-        self, recording: Recording, segments: list[Block], out: Array | None, tell: Callable[[float], None]
-    ) -> list[Piece]:
+    def _pieces(self, segments: list[Block], out: Array | None, tell: Callable[[float], None]) -> list[Piece]:
         stored = [self.checkpoint.load(segment) if self.checkpoint else None for segment in segments]
         missing = [segment for segment, piece in zip(segments, stored, strict=True) if piece is None]
-        local = partial(execute, recording, threads=self.threads, out=out, report=tell)
-        fresh = self.share(local, partial(execute, recording), missing)
+        local = partial(execute, threads=self.threads, out=out, report=tell)
+        fresh = self.share(local, execute, missing)
         if self.checkpoint:
             for segment, piece in zip(missing, fresh, strict=True):
                 self.checkpoint.store(segment, piece)
@@ -159,10 +157,15 @@ def _write(out: Any, segment: Block, piece: Piece) -> None:
 
 
 def _merge(outcomes: dict[int, Outcome], index: int, segment: Block, piece: Piece) -> None:
-    outcome = outcomes.setdefault(index, Outcome(np.zeros_like(piece.sums), np.zeros_like(piece.swaps), []))
+    outcome = outcomes.setdefault(
+        index, Outcome(np.zeros_like(piece.sums), np.zeros_like(piece.swaps), [], [])
+    )
     outcome.sums, outcome.swaps, series = outcome.sums + piece.sums, outcome.swaps + piece.swaps, piece.series
-    if segment.binning[1]:
+    if segment.binning[1] and len(series):
         # The segment began in the middle of a bin.
         earlier = outcome.stretches.pop()
         series = np.concatenate([earlier[:-1], earlier[-1:] + series[:1], series[1:]])
     outcome.stretches.append(series)
+    outcome.histograms.append(piece.histogram)
+    if len(outcome.histograms) > _MOST_HISTOGRAMS:
+        outcome.histograms = [merged_rows(np.concatenate(outcome.histograms))]

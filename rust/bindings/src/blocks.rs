@@ -2,8 +2,10 @@
 
 use std::num::NonZero;
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyUntypedArrayMethods};
-use phaserust::{Bias, Disagreement, Output, Pilot, Seed, Stage};
+use numpy::{
+    IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyUntypedArrayMethods,
+};
+use phaserust::{Bias, Disagreement, Histogram, Output, Pilot, Seed, Stage};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -67,59 +69,70 @@ fn cut<'a>(mut out: &'a mut [u8], bytes: usize, rows: &[[i64; 2]]) -> Option<Vec
     Some(stretches)
 }
 
-/// Where the blocks' records go: a `phaserust.sampling.blocks.Outputs`.
+/// Where a block's records go: a `phaserust.sampling.blocks.Outputs`.
 #[derive(FromPyObject)]
 pub struct Outputs<'py> {
-    configurations: PyReadwriteArray1<'py, u8>,
-    rows: PyReadonlyArray2<'py, i64>,
+    system: Py<System>,
     randomise: bool,
     probe: Option<Py<Probe>>,
-    sums: Vec<PyReadwriteArray1<'py, f64>>,
+    sums: PyReadwriteArray1<'py, f64>,
     followed: Vec<usize>,
-    series: Vec<PyReadwriteArray1<'py, f64>>,
-    states: Vec<PyReadwriteArray1<'py, u8>>,
+    series: PyReadwriteArray1<'py, f64>,
+    histogram: (f64, Vec<usize>, usize),
+    state: PyReadwriteArray1<'py, u8>,
 }
 
-/// Returns for each block the swaps that were tried, those that were made, and the round trips.
+/// The swaps that were tried, the round trips and the swaps that were made; and the histogram.
+type Finished<'py> = (Vec<u64>, Bound<'py, PyArray1<f64>>);
+
+/// `rows` gives each chain of each block its stretch of the `configurations`.
 #[pyfunction]
-pub fn run_blocks(
-    py: Python,
-    system: &System,
-    blocks: Vec<Block>,
-    mut outputs: Outputs,
+pub fn run_blocks<'py>(
+    py: Python<'py>,
+    mut blocks: Vec<(Block, Outputs)>,
+    mut configurations: PyReadwriteArray1<u8>,
+    rows: PyReadonlyArray2<i64>,
     threads: usize,
     progress: Option<Py<PyAny>>,
-) -> PyResult<Vec<(u64, Vec<u64>, u64)>> {
-    let rows = outputs.rows.as_slice()?.as_chunks().0;
-    let mut stretches = cut(outputs.configurations.as_slice_mut()?, system.0.configuration_bytes(), rows)
+) -> PyResult<Vec<Finished<'py>>> {
+    let bytes = blocks.first().map_or(0, |(_, outputs)| outputs.system.get().0.configuration_bytes());
+    let mut stretches = cut(configurations.as_slice_mut()?, bytes, rows.as_slice()?.as_chunks().0)
         .ok_or_else(|| PyValueError::new_err("rows must be disjoint and lie within the array"))?
         .into_iter();
     let mut work = vec![];
-    let arrays = outputs.sums.iter_mut().zip(&mut outputs.series).zip(&mut outputs.states);
-    for (given, ((sums, series), state)) in blocks.iter().zip(arrays) {
-        let block = given.native(&system.0)?;
+    for (given, outputs) in &mut blocks {
+        let (system, (width, columns, groups)) = (&outputs.system.get().0, outputs.histogram.clone());
+        let block = given.native(system)?;
         let output = Output {
             configurations: stretches.by_ref().take(block.temperatures.len()).collect(),
             randomise: outputs.randomise,
             probe: outputs.probe.as_ref().map(|probe| &probe.get().probe),
-            sums: sums.as_slice_mut()?,
+            sums: outputs.sums.as_slice_mut()?,
             followed: &outputs.followed,
-            series: series.as_slice_mut()?,
+            series: outputs.series.as_slice_mut()?,
             binning: given.binning,
-            state: state.as_slice_mut()?,
+            histogram: Histogram::new(width, columns, groups),
+            state: outputs.state.as_slice_mut()?,
         };
-        work.push((block, output));
+        work.push((system, block, output));
     }
-    let swaps = threads::run(py, threads, progress, |watch| {
-        watch.each(work, |(block, output), _| block.run(&system.0, output, watch))
+    let finished = threads::run(py, threads, progress, |watch| {
+        watch.each(work, |(system, block, mut output), _| {
+            let swaps = block.run(system, &mut output, watch)?;
+            Ok((
+                [vec![swaps.attempts, swaps.round_trips], swaps.accepted].concat(),
+                output.histogram.into_table(),
+            ))
+        })
     })?;
-    Ok(swaps.into_iter().map(|swaps| (swaps.attempts, swaps.accepted, swaps.round_trips)).collect())
+    Ok(finished.into_iter().map(|(swaps, table)| (swaps, table.into_pyarray(py))).collect())
 }
 
 /// A `phaserust.sampling.pilot.Trial`.
 #[derive(FromPyObject)]
 pub struct Trial<'py> {
     block: Block<'py>,
+    watched: (Py<Probe>, Vec<usize>),
     rungs: Vec<usize>,
     balance: bool,
     round_trips: u64,
@@ -132,19 +145,22 @@ type Report = (Vec<usize>, usize, usize, usize, f64, Option<usize>);
 #[pyfunction]
 pub fn run_pilots(
     py: Python,
-    watched: (Py<Probe>, Vec<usize>),
     trials: Vec<Trial>,
     threads: usize,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Report>> {
-    let (Probe { system, probe }, columns) = (watched.0.get(), &watched.1[..]);
-    let pilots = trials.iter().map(|&Trial { ref block, ref rungs, balance, round_trips, budget }| {
-        let (block, rungs) = (block.native(system)?, rungs.clone());
-        Ok(Pilot { block, watched: (probe, columns), rungs, balance, round_trips, budget })
-    });
-    let pilots = pilots.collect::<PyResult<_>>()?;
+    let mut pilots = vec![];
+    for trial in &trials {
+        let (Probe { system, probe }, &Trial { balance, round_trips, budget, .. }) =
+            (trial.watched.0.get(), trial);
+        let (block, rungs) = (trial.block.native(system)?, trial.rungs.clone());
+        pilots.push((
+            system,
+            Pilot { block, watched: (probe, &trial.watched.1), rungs, balance, round_trips, budget },
+        ));
+    }
     let reports = threads::run(py, threads, progress, |watch| {
-        watch.each(pilots, |pilot: Pilot, _| pilot.run(system, watch))
+        watch.each(pilots, |(system, pilot), _| pilot.run(system, watch))
     })?;
     let flatten = |found: phaserust::PilotReport| {
         let steps = found.schedule.iter().map(|&(_, steps)| steps).collect();

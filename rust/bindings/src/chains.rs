@@ -65,8 +65,8 @@ impl Chains {
 
     /// The most chains that now move together.
     fn width(&self) -> PyResult<usize> {
- Ok(self.ensemble()?.layout().width())
- }
+        Ok(self.ensemble()?.layout().width())
+    }
 
     /// One column of the probe, for each chain.
     fn measure<'py>(

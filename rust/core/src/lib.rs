@@ -42,6 +42,7 @@ pub use observables::{Probe, Twist, vorticity, winding_wall};
 pub use run::block::{Block, Output, Stage};
 pub use run::convergence::Disagreement;
 pub use run::ensemble::Ensemble;
+pub use run::histogram::Histogram;
 pub use run::multicanonical::Bias;
 pub use run::pilot::{Pilot, PilotReport};
 pub use run::tempering::Swaps;

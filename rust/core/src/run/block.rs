@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::ensemble::Ensemble;
+use super::histogram::Histogram;
 use super::multicanonical::Bias;
 use super::tempering::{Ladders, Swaps};
 use crate::error::require;
@@ -59,6 +60,8 @@ pub struct Output<'a> {
     pub series: &'a mut [f64],
     /// The records in a bin, and those that an earlier block has already put into the first.
     pub binning: (usize, usize),
+    /// The measurements again, by energy.
+    pub histogram: Histogram,
     /// The configurations at the end, from which a later block can go on.
     pub state: &'a mut [u8],
 }
@@ -81,13 +84,13 @@ impl Block<'_> {
     }
 
     /// Does the block.
-    pub fn run(&self, system: &Arc<System>, mut output: Output, watch: &Watch) -> Result<Swaps> {
+    pub fn run(&self, system: &Arc<System>, output: &mut Output, watch: &Watch) -> Result<Swaps> {
         let (mut chains, bytes) = (self.start(system, watch)?, system.configuration_bytes());
         let (count, (per_bin, filled)) = (self.temperatures.len(), output.binning);
         let (bin, columns) =
             (output.followed.len() * count, output.probe.map_or(0, |probe| probe.names().len()));
         require!(
-            output.followed.iter().all(|&column| column < columns),
+            output.followed.iter().chain(output.histogram.columns()).all(|&column| column < columns),
             "only columns of the probe can be followed"
         );
         require!(
@@ -128,6 +131,7 @@ impl Block<'_> {
                     .chunks_mut(count)
                     .zip(&measured)
                     .for_each(|(sums, values)| accumulate(sums, 1.0, values));
+                output.histogram.add(&measured, count / self.rungs);
                 for (index, &column) in output.followed.iter().enumerate() {
                     let first = (filled + record) / per_bin * bin + index * count;
                     accumulate(&mut output.series[first..first + count], 1.0, &measured[column]);

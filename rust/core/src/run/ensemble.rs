@@ -70,8 +70,8 @@ impl Ensemble {
 
     /// How the chains are stored.
     pub fn layout(&self) -> Layout {
- self.layout
- }
+        self.layout
+    }
 
     /// The number of chains.
     pub fn chains(&self) -> usize {

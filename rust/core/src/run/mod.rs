@@ -3,6 +3,7 @@
 pub(crate) mod block;
 pub(crate) mod convergence;
 pub(crate) mod ensemble;
+pub(crate) mod histogram;
 pub(crate) mod multicanonical;
 mod observe;
 pub(crate) mod pilot;

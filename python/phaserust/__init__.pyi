@@ -1,0 +1,87 @@
+from . import boltzmann, exact, inspection, langevin, plots
+from ._base.backend import backends, current_backend, use_backend
+from ._core import __version__
+from .comparison import Comparison, compare_dynamics
+from .data.dataset import Dataset
+from .data.snapshots import Snapshots
+from .data.storage import load
+from .data.thermodynamics import Statistics
+from .diagnostics import Curve, Diagnosis, confusion, detectors, diagnose, threshold_curve
+from .models import (
+    J1J2,
+    XY,
+    BaxterWu,
+    BlumeCapel,
+    Clock,
+    GaugeIsing,
+    Hamiltonian,
+    Heisenberg,
+    Ising,
+    Lattice,
+    Model,
+    Potts,
+    glass_couplings,
+    shell_couplings,
+    vorticity,
+)
+from .networks import CNN, MLP, TrainingError
+from .readers import read
+from .sampling import Chains, EquilibrationError, Update, measure, quench, sample, sample_to_file, scan
+from .scaling import Transition, locate_transition
+from .stats.autocorrelation import autocorrelation_time
+from .stats.estimates import Estimate
+
+__all__ = [
+    "CNN",
+    "J1J2",
+    "MLP",
+    "XY",
+    "BaxterWu",
+    "BlumeCapel",
+    "Chains",
+    "Clock",
+    "Comparison",
+    "Curve",
+    "Dataset",
+    "Diagnosis",
+    "EquilibrationError",
+    "Estimate",
+    "GaugeIsing",
+    "Hamiltonian",
+    "Heisenberg",
+    "Ising",
+    "Lattice",
+    "Model",
+    "Potts",
+    "Snapshots",
+    "Statistics",
+    "TrainingError",
+    "Transition",
+    "Update",
+    "__version__",
+    "autocorrelation_time",
+    "backends",
+    "boltzmann",
+    "compare_dynamics",
+    "confusion",
+    "current_backend",
+    "detectors",
+    "diagnose",
+    "exact",
+    "glass_couplings",
+    "inspection",
+    "langevin",
+    "load",
+    "locate_transition",
+    "measure",
+    "plots",
+    "quench",
+    "read",
+    "sample",
+    "sample_to_file",
+    "scan",
+    "shell_couplings",
+    "threshold_curve",
+    "use_backend",
+    "vorticity",
+]

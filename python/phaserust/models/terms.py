@@ -4,6 +4,7 @@ A place is the offset of a cell along each axis, and then the number of a site w
 is its places in rising order, with a place repeated for each power, moved so that the first cell is zero.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -15,6 +16,9 @@ from .._base.checks import Array, read_only
 
 Place: TypeAlias = tuple[int, ...]
 Product: TypeAlias = tuple[Place, ...]
+
+#: For each site of a cell. With more, a greedy colouring does as well.
+_MOST_COLOURS = 5
 
 
 def canonical(places: Iterable[Sequence[int]]) -> Product:
@@ -52,6 +56,19 @@ def placements(
         for place, step in zip(powers, steps, strict=True)
     ]
     return list(powers.values()), read_only(np.stack(columns, axis=-1).reshape(-1, len(powers)))
+
+
+@lru_cache(maxsize=8)
+def regular_colours(products: tuple[Product, ...], cells: tuple[int, ...], per_cell: int) -> Array | None:
+    """A colour for each site, linear in its cell, such that no product holds two sites of one colour."""
+    pairs = (pair for product in products for pair in itertools.combinations(set(product), 2))
+    steps = np.array([np.subtract(a, b)[:-1] for a, b in pairs if a[-1] == b[-1]], int).reshape(-1, len(cells))
+    for count in range(1, min(_MOST_COLOURS, 256 // per_cell) + 1):
+        for slopes in itertools.product(range(count), repeat=len(cells)):
+            if (steps @ slopes % count).all() and not (np.multiply(slopes, cells) % count).any():
+                by_cell = np.tensordot(slopes, np.indices(cells), 1) % count
+                return (by_cell[..., None] + count * np.arange(per_cell)).astype(np.uint8).ravel()
+    return None
 
 
 def spelled(product: Product, show_site: bool) -> str:

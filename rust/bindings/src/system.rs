@@ -52,8 +52,16 @@ pub struct Lattice(Arc<phaserust::Lattice>);
 #[pymethods]
 impl Lattice {
     #[new]
-    fn new(sites: usize, edges: Sites) -> PyResult<Self> {
-        Ok(Self(phaserust::Lattice::from_edges(sites, tuples(&edges)?).map_err(to_python)?.into()))
+    #[pyo3(signature = (sites, edges, colours = None))]
+    fn new(sites: usize, edges: Sites, colours: Option<PyReadonlyArray1<u8>>) -> PyResult<Self> {
+        let colours =
+            colours.map(|colours| colours.as_slice().map(<[u8]>::to_vec)).transpose()?.unwrap_or_default();
+        Ok(Self(
+            phaserust::Lattice::from_edges(sites, tuples(&edges)?)
+                .map_err(to_python)?
+                .with_colours(colours)
+                .into(),
+        ))
     }
 
     fn winding_wall<'py>(

@@ -10,7 +10,7 @@
 use fearless_simd::{prelude::*, u64x8};
 
 use super::bits::{BIT_LANES, Word, transpose};
-use super::random::{Stream, Wide};
+use super::random::{Streams, Wide};
 use super::{each, vectorised};
 
 /// Digits that are drawn at a time.
@@ -18,9 +18,6 @@ const BATCH: usize = 7;
 const BATCHES: usize = 8;
 const DIGITS: usize = BATCH * BATCHES;
 const TOSSES: usize = 64;
-
-/// Digits come from two generators in turn, since one would wait for its own last step.
-pub type Streams = [Stream; 2];
 
 /// The temperature of each lane.
 #[derive(Clone, Default)]
@@ -109,7 +106,7 @@ impl Coins {
     }
 
     #[cold]
-    fn refill(&mut self, [first, second]: &mut Streams) {
+    fn refill(&mut self, Streams([first, second]): &mut Streams) {
         let (chances, count) = (self.chances.len(), TOSSES * self.chances.len());
         self.wins.resize(count, Word::default());
         self.next = 0;
@@ -184,7 +181,7 @@ mod tests {
         let temperatures = Temperatures::new(&[1.0; BIT_LANES]);
         let mut coins =
             Coins::new(chances.iter().map(|&chance| Chances::new(&temperatures, |_| chance)).collect());
-        let mut streams = [0, 1].map(|index| Stream::new(Seed(index)));
+        let mut streams = Streams::new(Seed(0));
         let tosses: Vec<Vec<Word>> = (0..COUNT).map(|_| coins.toss(&mut streams).to_vec()).collect();
         for (index, chance) in chances.into_iter().enumerate() {
             // At lag 0, a win is paired with itself.

@@ -127,7 +127,7 @@ impl<T: Copy + Default> Buffer<T> {
 /// Random numbers served from buffers. Making them in loops of their own keeps the generator's long
 /// chains of dependent instructions out of the kernels.
 pub struct Rng {
-    stream: Stream,
+    streams: Streams,
     words: Buffer<u64>,
     uniforms: Buffer<f32>,
     exponentials: Buffer<f32>,
@@ -136,7 +136,7 @@ pub struct Rng {
 impl Rng {
     pub fn new(seed: Seed) -> Self {
         Self {
-            stream: Stream::new(seed),
+            streams: Streams::new(seed),
             words: Buffer::new(),
             uniforms: Buffer::new(),
             exponentials: Buffer::new(),
@@ -145,13 +145,13 @@ impl Rng {
 
     #[inline(always)]
     pub fn word(&mut self) -> u64 {
-        self.words.take(1, |words| self.stream.fill_words(words))[0]
+        self.words.take(1, |words| self.streams.fill_words(words))[0]
     }
 
     /// A fair coin in each of 256 lanes.
     #[inline(always)]
     pub fn bits<S: Simd>(&mut self, simd: S) -> u64x4<S> {
-        u64x4::from_slice(simd, self.words.take(4, |words| self.stream.fill_words(words)))
+        u64x4::from_slice(simd, self.words.take(4, |words| self.streams.fill_words(words)))
     }
 
     /// A whole number below `bound`.
@@ -163,13 +163,13 @@ impl Rng {
     /// `count` numbers as from [`Noise::uniform`].
     #[inline(always)]
     pub fn uniforms(&mut self, count: usize) -> &[f32] {
-        self.uniforms.take(count, |values| self.stream.fill_uniforms(values))
+        self.uniforms.take(count, |values| self.streams.fill_uniforms(values))
     }
 
     /// `count` numbers as from [`Noise::exponential`].
     #[inline(always)]
     pub fn exponentials(&mut self, count: usize) -> &[f32] {
-        self.exponentials.take(count, |values| self.stream.fill_exponentials(values))
+        self.exponentials.take(count, |values| self.streams.fill_exponentials(values))
     }
 
     /// All the uniform, or else exponential, numbers at hand: at least `least` of them.
@@ -187,43 +187,70 @@ impl Rng {
     }
 }
 
-impl Stream {
+/// Two streams that are used in turn, since one would wait for its own last step.
+pub struct Streams(pub [Stream; 2]);
+
+impl Streams {
+    pub fn new(seed: Seed) -> Self {
+        Self([0, 1].map(|index| Stream::new(seed.child(index))))
+    }
+
+    /// Calls `write` with each stretch of `LEN` values, and with 512 random bits.
+    #[inline(always)]
+    fn fill<S: Simd, T, const LEN: usize>(
+        &mut self,
+        simd: S,
+        values: &mut [T; BUFFER],
+        write: impl Fn(&mut [T; LEN], u64x8<S>),
+    ) {
+        let [first, second] = &mut self.0;
+        first.lend(
+            simd,
+            #[inline(always)]
+            |first: &mut Wide<S>| {
+                second.lend(
+                    simd,
+                    #[inline(always)]
+                    |second: &mut Wide<S>| {
+                        for [one, other] in values.as_chunks_mut::<LEN>().0.as_chunks_mut().0 {
+                            write(one, first.bits());
+                            write(other, second.bits());
+                        }
+                    },
+                )
+            },
+        );
+    }
+
     #[cold]
     fn fill_words(&mut self, words: &mut [u64; BUFFER]) {
-        vectorised!(simd => self.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
-            for chunk in words.chunks_exact_mut(8) {
-                generator.bits().store_slice(chunk);
-            }
-        }));
+        vectorised!(simd => self.fill(simd, words, #[inline(always)] |chunk, bits| *chunk = bits.to_array()));
     }
 
     #[cold]
     fn fill_uniforms(&mut self, values: &mut [f32; BUFFER]) {
-        vectorised!(simd => self.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
-            for chunk in values.chunks_exact_mut(LANES) {
-                let bits: u32x16<_> = generator.bits().bitcast();
-                (f32x16::from_bits((bits >> 9) | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)).store_slice(chunk);
-            }
+        vectorised!(simd => self.fill(simd, values, #[inline(always)] |chunk, bits| {
+            let bits: u32x16<_> = bits.bitcast();
+            *chunk = (f32x16::from_bits((bits >> 9) | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)).to_array();
         }));
     }
 
     #[cold]
     fn fill_exponentials(&mut self, values: &mut [f32; BUFFER]) {
-        vectorised!(simd => self.lend(simd, #[inline(always)] |generator: &mut Wide<_>| {
-            for chunk in values.chunks_exact_mut(LANES) {
+        vectorised!(simd => {
+            self.fill(simd, values, #[inline(always)] |chunk, bits| {
                 // 31 bits, not 23, so that chances down to 2⁻³¹ are resolved.
-                let bits: u32x16<_> = generator.bits().bitcast();
-                let whole: f32x16<_> = (bits >> 1).bitcast::<i32x16<_>>().to_float();
-                ((whole + 0.5) * (1.0 / (1u64 << 31) as f32)).store_slice(chunk);
-            }
+                let whole: f32x16<_> = (bits.bitcast::<u32x16<_>>() >> 1).bitcast::<i32x16<_>>().to_float();
+                *chunk = ((whole + 0.5) * (1.0 / (1u64 << 31) as f32)).to_array();
+            });
             for chunk in values.chunks_exact_mut(LANES) {
                 (-ln(f32x16::from_slice(simd, chunk))).store_slice(chunk);
             }
-        }));
+        });
     }
 }
 
-/// Rng that fill every lane of values like the first.
+/// Random numbers that fill every lane of values like the first.
 pub struct Lanewise<'a, R>(pub R, pub &'a mut Rng);
 
 impl<R: Float> Noise<R> for Lanewise<'_, R> {

@@ -3,7 +3,7 @@
 //! Sites of one colour share no term, so sixteen of them can move at once. Storing each colour
 //! contiguously also puts most of their neighbours side by side, on any regular lattice.
 
-use super::{Graph, Interactions, Table};
+use super::{Graph, Interactions, Lattice, Table};
 use crate::lanes::LANES;
 
 /// Where the n-th neighbours of sixteen consecutive slots are.
@@ -11,6 +11,9 @@ use crate::lanes::LANES;
 pub enum Source {
     /// In sixteen consecutive slots from this one.
     Run(u32),
+    /// In two such runs, as where a row wraps round. This entry of [`Colouring::scattered`] is zero
+    /// in the lanes that read the first.
+    TwoRuns([u32; 2], u32),
     /// Scattered, as this entry of [`Colouring::scattered`] lists.
     Scattered(u32),
 }
@@ -39,7 +42,8 @@ impl Colouring {
         let products = natural.products.as_ref();
         let conflicts: Vec<_> =
             std::iter::once(&natural.neighbours).chain(products.map(|p| &p.others)).collect();
-        let (slots, capacity) = slots_by_colour(&conflicts, products.map(|p| &p.kind_of[..]), LANES);
+        let (slots, capacity) =
+            slots_by_colour(interactions.lattice, &conflicts, products.map(|p| &p.kind_of[..]), LANES);
         let graph = Graph::new(interactions, slots, capacity);
         let (mut scattered, mut weights) = (vec![], vec![]);
         let sources = find_sources(&graph.neighbours, &mut scattered, |entries| {
@@ -68,6 +72,9 @@ fn find_sources(
             let others = entries.map(|entry| entry.map_or(capacity as u32, |at| table.entries[at]));
             let source = if others.windows(2).all(|pair| pair[1] == pair[0] + 1) {
                 Source::Run(others[0])
+            } else if let Some((runs, lanes)) = two_runs(others, capacity) {
+                scattered.push(lanes);
+                Source::TwoRuns(runs, scattered.len() as u32 - 1)
             } else {
                 scattered.push(others);
                 Source::Scattered(scattered.len() as u32 - 1)
@@ -78,11 +85,25 @@ fn find_sources(
     Table::new(capacity / LANES, sources.into_iter())
 }
 
+/// Where each of two runs starts, and for each lane the bits of 0.0 or 1.0, if the slots lie in two runs.
+fn two_runs(slots: [u32; LANES], capacity: usize) -> Option<([u32; 2], [u32; LANES])> {
+    let firsts: [_; LANES] = std::array::from_fn(|lane| i64::from(slots[lane]) - lane as i64);
+    let runs = [firsts[0], *firsts.iter().find(|&&first| first != firsts[0])?];
+    let fits = firsts.iter().all(|first| runs.contains(first) && (0..=capacity as i64).contains(first));
+    fits.then(|| (runs.map(|first| first as u32), firsts.map(|first| f32::from(first != runs[0]).to_bits())))
+}
+
 /// The slot of each site, and the number of slots, with the sites sorted by colour and then by kind.
 ///
 /// Each class is padded to whole vectors of `width`. A site differs in colour from all that its rows
-/// of `conflicts` name. Colouring is greedy, so an odd periodic lattice gets the extra colours it needs.
-pub fn slots_by_colour(conflicts: &[&Table<u32>], kinds: Option<&[u32]>, width: usize) -> (Vec<u32>, usize) {
+/// of `conflicts` name. Each takes the first free colour from its suggested one on, so an odd periodic
+/// lattice gets the extra colours that it needs.
+pub fn slots_by_colour(
+    lattice: &Lattice,
+    conflicts: &[&Table<u32>],
+    kinds: Option<&[u32]>,
+    width: usize,
+) -> (Vec<u32>, usize) {
     let sites = conflicts[0].len();
     let (mut colours, mut taken_by) = (Vec::with_capacity(sites), vec![]);
     for site in 0..sites {
@@ -91,10 +112,11 @@ pub fn slots_by_colour(conflicts: &[&Table<u32>], kinds: Option<&[u32]>, width: 
                 taken_by[colour as usize] = site;
             }
         }
-        let colour = taken_by.iter().position(|&taker| taker != site).unwrap_or_else(|| {
-            taken_by.push(site);
-            taken_by.len() - 1
-        });
+        let mut colour = lattice.suggested_colours.get(site).map_or(0, |&colour| usize::from(colour));
+        while taken_by.get(colour) == Some(&site) {
+            colour += 1;
+        }
+        taken_by.resize(taken_by.len().max(colour + 1), usize::MAX);
         colours.push(colour as u32);
     }
     let kind = |site: u32| kinds.map_or(0, |kinds| kinds[site as usize]);

@@ -19,6 +19,7 @@ use crate::error::require;
 pub struct Lattice {
     sites: usize,
     edges: Vec<[u32; 2]>,
+    suggested_colours: Vec<u8>,
 }
 
 /// All that couples the sites of a lattice.
@@ -42,7 +43,13 @@ impl Lattice {
             require!(a != b, "edges must join two different sites, but one joins site {a} to itself");
             require!((a.max(b) as usize) < sites, "edges must name sites below {sites}, not {}", a.max(b));
         }
-        Ok(Self { sites, edges })
+        Ok(Self { sites, edges, suggested_colours: vec![] })
+    }
+
+    /// Suggests a colour for each site, such that sites of one colour share no term. A regular pattern
+    /// keeps the neighbours of a vector side by side. It changes only the speed and the order of a sweep.
+    pub fn with_colours(self, suggested_colours: Vec<u8>) -> Self {
+        Self { suggested_colours, ..self }
     }
 
     /// A periodic chain, square, cube and so on, with sites in row-major order and bonds axis by axis.

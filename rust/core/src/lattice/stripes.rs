@@ -3,8 +3,8 @@
 //! Within a colour of a regular lattice, neighbours lie at only a few distances in storage. A few
 //! shifted, masked loads therefore fetch one neighbour for each of 256 sites.
 
-use super::Stencils;
 use super::colouring::slots_by_colour;
+use super::{Lattice, Stencils};
 use crate::lanes::bits::{BIT_LANES, Word};
 
 /// Some lanes' neighbours, which lie as far apart as the lanes do.
@@ -42,8 +42,9 @@ const GROUP_COST: usize = 20;
 const STRETCH_COST: usize = 2;
 
 impl Stripes {
-    pub fn new(stencils: &Stencils) -> Self {
-        let (slots, capacity) = slots_by_colour(&[&stencils.others], Some(&stencils.kind_of), BIT_LANES);
+    pub fn new(lattice: &Lattice, stencils: &Stencils) -> Self {
+        let (slots, capacity) =
+            slots_by_colour(lattice, &[&stencils.others], Some(&stencils.kind_of), BIT_LANES);
         let mut groups: Vec<_> = (0..capacity / BIT_LANES).map(|_| Group::default()).collect();
         let mut cost = GROUP_COST * groups.len();
         for (site, &slot) in slots.iter().enumerate() {

@@ -6,8 +6,8 @@ use fearless_simd::SimdBase;
 
 use super::Bundle;
 use crate::lanes::bits::{BIT_LANES, Word, count_lanes, filled, select};
-use crate::lanes::coins::{Streams, Temperatures};
-use crate::lanes::random::{Rng, Stream};
+use crate::lanes::coins::Temperatures;
+use crate::lanes::random::{Rng, Streams};
 use crate::lanes::{Seed, each, vectorised};
 use crate::meter::Meter;
 use crate::models::bits::{BitSpins, differ, everywhere, up_to};
@@ -88,7 +88,7 @@ impl<M: BitSpins<P>, const P: usize> Packed<M, P> {
             saved: vec![],
             tables: MoveTables::default(),
             bond_table: None,
-            streams: [0, 2].map(|index| Stream::new(seed.child(index))),
+            streams: Streams::new(seed.child(0)),
             rng: Rng::new(seed.child(1)),
             site_rng: Rng::new(seed.child(3)),
             workspace: Workspace::default(),

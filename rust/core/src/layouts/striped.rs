@@ -6,15 +6,15 @@ use fearless_simd::{Simd, SimdBase, SimdInt, u64x4};
 
 use super::Bundle;
 use crate::lanes::bits::{BIT_LANES, Bits, filled};
-use crate::lanes::coins::{Streams, Temperatures};
-use crate::lanes::random::{Rng, Stream};
+use crate::lanes::coins::Temperatures;
+use crate::lanes::random::{Rng, Streams};
 use crate::lanes::{Seed, vectorised};
 use crate::lattice::stripes::Rank;
 use crate::meter::Meter;
 use crate::models::{Ising, Spins};
 use crate::observables::Sums;
 use crate::updates::Traversal;
-use crate::updates::bitwise::MoveTables;
+use crate::updates::bitwise::{MoveTables, with_shape};
 use crate::updates::cluster::{Chain, Grower, Strengths, Workspace};
 use crate::updates::sweep::{Order, Sweeps};
 use crate::{Result, System, Term, Update};
@@ -70,7 +70,7 @@ impl Striped {
             saved: vec![],
             tables: MoveTables::default(),
             strengths: Strengths::default(),
-            streams: [0, 2].map(|index| Stream::new(seed.child(index))),
+            streams: Streams::new(seed.child(0)),
             rng: Rng::new(seed.child(1)),
             workspace: Workspace::default(),
         }
@@ -86,19 +86,13 @@ impl Striped {
             let (group, place) = (&stripes.groups[index], (index + 1) * WORDS..(index + 2) * WORDS);
             let (own, shape) = (u64x4::from_slice(simd, &words[place.clone()]), &table.shapes[group.kind][..]);
             let moves = &mut table.kinds[group.kind];
-            macro_rules! flips {
-                ($shape:expr) => {
-                    moves.accepted::<_, Ising, 1>(
-                        $shape,
-                        ([own], [!own]),
-                        #[inline(always)]
-                        |entry| ([fetch(simd, words, &group.ranks[entry])], filled(simd, false)),
-                        &mut self.streams,
-                    )
-                };
-            }
-            // The square lattice gets a shape that is known when compiling, which unrolls the kernel.
-            let flips = if shape == [(4, 1)] { flips!(&[(4, 1)]) } else { flips!(shape) };
+            let flips = with_shape!(shape, true, shape => moves.accepted::<_, Ising, 1>(
+                shape,
+                ([own], [!own]),
+                #[inline(always)]
+                |entry| ([fetch(simd, words, &group.ranks[entry])], filled(simd, false)),
+                &mut self.streams,
+            ));
             (own ^ (flips & group.used.load(simd))).store_slice(&mut words[place]);
         }))
     }

@@ -70,6 +70,7 @@ impl Conditions<[f32; LANES]> {
         Conditions {
             coupling: like.read(&self.coupling),
             field: like.read(&self.field),
+            square: like.read(&self.square),
             temperature: like.read(&self.temperature),
             beta: like.read(&self.beta),
             width: like.read(&self.width),
@@ -97,6 +98,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
             conditions: Conditions {
                 coupling: in_unit(system.coupling),
                 field: in_unit(system.field),
+                square: in_unit(system.square_coupling()),
                 temperature: ones,
                 beta: ones,
                 width: ones,

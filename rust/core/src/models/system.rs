@@ -30,6 +30,8 @@ pub struct System {
     pub(crate) field: f64,
     /// Whatever is neither a bond nor the field.
     pub(crate) terms: Vec<Term>,
+    /// Whether the last of them is the square of every spin, which the kernels on numbers add by themselves.
+    has_squares: bool,
     pub(crate) symmetries: Symmetries,
     /// Each |J| that a bond has, unless they are too many.
     pub(crate) strengths: Option<Vec<f64>>,
@@ -70,7 +72,7 @@ impl System {
         lattice: Arc<Lattice>,
         couplings: &[f64],
         field: f64,
-        terms: Vec<Term>,
+        mut terms: Vec<Term>,
         symmetries: Symmetries,
     ) -> Result<Arc<Self>> {
         let (bonds, sites, states) = (lattice.edges().len(), lattice.sites(), model.states());
@@ -107,6 +109,10 @@ impl System {
                 .collect(),
             _ => vec![],
         };
+        let squares = terms
+            .iter()
+            .position(|term| term.powers == [2] && term.sites.iter().copied().eq(0..sites as u32));
+        terms[squares.unwrap_or(0)..].rotate_left(usize::from(squares.is_some()));
         let size = |coupling: f64, factors: i32| coupling.abs() * model.longest().powi(factors);
         let largest = terms
             .iter()
@@ -119,6 +125,7 @@ impl System {
             weights: (!uniform).then(|| couplings.iter().map(|j| j / strongest).collect()),
             field,
             terms,
+            has_squares: squares.is_some(),
             symmetries,
             strengths,
             bond_strengths,
@@ -177,9 +184,14 @@ impl System {
         Interactions {
             lattice: &self.lattice,
             weights: self.weights.as_deref(),
-            terms: &self.terms,
+            terms: &self.terms[..self.terms.len() - usize::from(self.has_squares)],
             unit: self.energy_unit,
         }
+    }
+
+    /// The coupling of the square of every spin.
+    pub(crate) fn square_coupling(&self) -> f64 {
+        self.terms.last().filter(|_| self.has_squares).map_or(0.0, |term| term.coupling)
     }
 
     fn natural_order(&self) -> Vec<u32> {
@@ -251,7 +263,7 @@ impl System {
     }
 
     pub(crate) fn stripes(&self) -> &Stripes {
-        self.stripes.get_or_init(|| Stripes::new(self.stencils()))
+        self.stripes.get_or_init(|| Stripes::new(&self.lattice, self.stencils()))
     }
 
     /// The neighbour table in the order of [`System::stripes`], for clusters.

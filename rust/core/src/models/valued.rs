@@ -18,6 +18,8 @@ const MOST_STATES: usize = 16;
 pub struct States {
     values: [f32; MOST_STATES],
     count: usize,
+    /// The step from each to the next, if that gives them all exactly.
+    step: Option<f32>,
 }
 
 impl States {
@@ -32,7 +34,10 @@ impl States {
             values.iter().all(|value| value.is_finite()) && values.is_sorted_by(|a, b| a < b),
             "states must be finite, and rise"
         );
-        Ok(Self { values: std::array::from_fn(|index| values[index.min(count - 1)]), count })
+        let step = Some(values[1] - values[0]).filter(|step| {
+            values.iter().zip(0u8..).all(|(&value, index)| value == f32::from(index) * step + values[0])
+        });
+        Ok(Self { values: std::array::from_fn(|index| values[index.min(count - 1)]), count, step })
     }
 }
 
@@ -102,6 +107,9 @@ impl<V: Value> Spins<2> for Valued<V> {
 
     #[inline(always)]
     fn state<R: Float>(self, index: R) -> [R; 2] {
+        if let Some(step) = self.0.step {
+            return [index * step + self.0.values[0], index];
+        }
         let (mut value, mut place) = (index.splat(self.0.values[0]), index.splat(1.0));
         for &state in &self.values()[1..] {
             value = R::select(index.equals(place), index.splat(state), value);

@@ -8,9 +8,9 @@ use fearless_simd::{Simd, SimdBase};
 use super::sweep::Sweeps;
 use super::{MAX_ACCEPTANCE, Update};
 use crate::lanes::bits::{Bits, Word, filled, select};
-use crate::lanes::coins::{Chances, Coins, Streams, Temperatures};
+use crate::lanes::coins::{Chances, Coins, Temperatures};
 use crate::lanes::each;
-use crate::lanes::random::Rng;
+use crate::lanes::random::{Rng, Streams};
 use crate::lattice::Stencils;
 use crate::models::MOST_TESTS;
 use crate::models::bits::{BitSpin, BitSpins};
@@ -50,6 +50,24 @@ impl Acceptance {
 
 /// For each shell of a site: its products, and the other spins in each.
 pub type Shape = [(usize, usize)];
+
+/// Evaluates `$body` with `$shape` bound to a constant for the common shapes, where `$unroll` allows it.
+/// That unrolls the kernel, and keeps its counts in registers.
+macro_rules! with_shape {
+    ($given:expr, $unroll:expr, $shape:ident => $body:expr) => {
+        with_shape!($given, $unroll, $shape => $body; [(4, 1)], [(3, 1)], [(6, 1)], [(8, 1)], [(4, 1), (1, 0)])
+    };
+    ($given:expr, $unroll:expr, $shape:ident => $body:expr; $([$($shell:tt),*]),*) => {
+        match $given {
+            $([$($shell),*] if const { $unroll } => {
+                let $shape = &[$($shell),*];
+                $body
+            })*
+            $shape => $body,
+        }
+    };
+}
+pub(crate) use with_shape;
 
 /// The chance of a move in every situation of one kind of site.
 pub struct Moves {
@@ -236,7 +254,7 @@ impl MoveTable {
         sweeps: &mut Sweeps,
     ) -> Result<()> {
         let uniform = self.shapes.len() == 1 && stencils.negated.is_empty();
-        // A shape that is known when compiling unrolls the kernel, and keeps its counts in registers.
+        // Where all sites have one shape, the whole loop can be compiled for it.
         macro_rules! unrolled_for {
             ($($shape:expr, if $applies:expr;)*) => {$(
                 if const { $applies } && uniform && self.shapes[0] == $shape {
@@ -247,6 +265,7 @@ impl MoveTable {
         unrolled_for! {
             [(4, 1)], if true; // square
             [(6, 1)], if P < 3; // cubic and triangular
+            [(3, 1)], if M::TESTS == 1; // honeycomb
             [(4, 1), (1, 0)], if M::TESTS == 1; // square, in a field
             [(4, 1), (4, 1)], if M::TESTS == 1; // J₁–J₂
             [(6, 2)], if M::TESTS == 1; // Baxter–Wu
@@ -279,16 +298,12 @@ impl MoveTable {
                 };
                 let (first, others, old) = (span.start, &rows.entries[span], load(simd, &spins[site]));
                 let new = model.other(old, rng);
-                let mut accepted = kinds[kind].accepted::<S, M, P>(
-                    uniform.unwrap_or_else(|| &shapes[kind]),
-                    (old, new),
-                    #[inline(always)]
-                    |entry| {
+                let mut accepted = with_shape!(uniform.unwrap_or_else(|| &shapes[kind]), M::TESTS == 1, shape => {
+                    kinds[kind].accepted::<S, M, P>(shape, (old, new), #[inline(always)] |entry| {
                         let negated = uniform.is_none() && stencils.negated.get(first + entry) == Some(&true);
                         (load(simd, &spins[others[entry] as usize]), filled(simd, negated))
-                    },
-                    streams,
-                );
+                    }, streams)
+                });
                 if lazy {
                     accepted &= rng.bits(simd);
                 }

@@ -19,6 +19,8 @@ pub const TIE: f32 = 1e-5;
 pub struct Conditions<R> {
     pub coupling: R,
     pub field: R,
+    /// The coupling of the square of every spin.
+    pub square: R,
     pub temperature: R,
     /// Finite, also at zero temperature.
     pub beta: R,
@@ -144,6 +146,15 @@ impl Colouring {
     fn fetch<R: Float>(&self, plane: &[f32], like: R, source: Source) -> R {
         match source {
             Source::Run(first) => like.read(&plane[first as usize..]),
+            Source::TwoRuns([first, second], index) => {
+                let reads_first =
+                    like.read(bytemuck::cast_slice(&self.scattered[index as usize])).equals(like.splat(0.0));
+                R::select(
+                    reads_first,
+                    like.read(&plane[first as usize..]),
+                    like.read(&plane[second as usize..]),
+                )
+            }
             Source::Scattered(index) => {
                 let slots = &self.scattered[index as usize];
                 like.read(&each::<_, LANES>(
@@ -222,7 +233,8 @@ impl<N: Neighbourhood, R: Float, const D: usize> Surroundings<R, D> for Site<'_,
     }
 
     #[inline(always)]
-    fn products(&self, visit: impl FnMut(u8, R)) {
+    fn products(&self, mut visit: impl FnMut(u8, R)) {
+        visit(2, self.conditions.square);
         self.neighbourhood.products(self.planes, self.conditions.field, self.vector, visit);
     }
 

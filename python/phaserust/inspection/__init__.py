@@ -1,15 +1,17 @@
 """The insides of a trained network, as data. `phaserust.plots` draws each."""
 
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
-
-from .._base.checks import Array, Reals, finite_array, numeric_array, row_batches, whole_number
-from ..networks import CNN, Network
-from ..networks.layers import Batch
-from ..networks.patches import unfold
+from .insides import (
+    Activations,
+    Correctness,
+    Kernels,
+    WeightMaps,
+    activations,
+    correctness,
+    kernel_response,
+    kernels,
+    partial_activations,
+    weight_maps,
+)
 
 __all__ = [
     "Activations",
@@ -23,152 +25,3 @@ __all__ = [
     "partial_activations",
     "weight_maps",
 ]
-
-
-class Activations(NamedTuple):
-    """What each hidden unit receives, beside an observable."""
-
-    #: ``(n, n_hidden)``.
-    values: Array
-    observable: Reals
-    name: str
-    #: Of a straight line, for each unit; zero for a unit that is constant.
-    r_squared: Reals
-
-
-class WeightMaps(NamedTuple):
-    """The weights into and out of each hidden unit."""
-
-    #: ``(n_hidden, maps, *grid)``, with a map for each input channel of an MLP or kernel of a CNN.
-    maps: Array
-    biases: Array
-    #: ``(n_hidden, outputs)``. With two classes, positive weights vote for the second.
-    output_weights: Array
-
-
-class Kernels(NamedTuple):
-    """The kernels of a CNN."""
-
-    #: ``(n_kernels, channels, *window)``.
-    weights: Array
-    biases: Array
-    #: "average", "difference" or "correction", for each.
-    roles: list[str]
-
-
-class Correctness(NamedTuple):
-    """Which samples a network classifies rightly, with two quantities to place them by."""
-
-    x: Reals
-    y: Reals
-    names: tuple[str, str]
-    predicted: Array
-    correct: Array
-
-
-def _quantity(network: Network, X: ArrayLike, quantity: str | ArrayLike, fallback: str) -> tuple[Reals, str]:
-    if isinstance(quantity, str):
-        if network.model is None:
-            raise ValueError(
-                f"the observable {quantity!r} needs a network with a model; pass its values instead"
-            )
-        return network.model.observable(quantity, X).astype(np.float64), quantity
-    values = finite_array(fallback, quantity)
-    if values.shape != np.shape(X)[:1]:
-        raise ValueError(
-            f"{fallback} must have one value for each of the {np.shape(X)[0]} samples, "
-            f"not shape {values.shape}"
-        )
-    return values, fallback
-
-
-def _convolutional(network: Network) -> CNN:
-    if not isinstance(network, CNN):
-        raise TypeError(f"network must be a CNN to have kernels, not {type(network).__name__}")
-    check_is_fitted(network)
-    return network
-
-
-def activations(network: Network, X: ArrayLike, observable: str | ArrayLike = "energy") -> Activations:
-    """Each hidden unit's activation against an observable, given by name or by its values."""
-    values, (against, name) = network.activations(X), _quantity(network, X, observable, "observable")
-    centred, line = values - values.mean(axis=0, dtype=np.float64), against - against.mean()
-    spread = (centred**2).sum(axis=0) * (line @ line)
-    return Activations(values, against, name, (line @ centred) ** 2 / np.where(spread > 0, spread, np.inf))
-
-
-def weight_maps(network: Network) -> WeightMaps:
-    """The hidden units' weights, laid out on the lattice.
-
-    Those of a pooled CNN are one number for each kernel.
-    """
-    check_is_fitted(network)
-    weights, grid = network.coefs_[0].T, network.encoding_.grid
-    if isinstance(network, CNN):
-        shrink = 0 if network.encoding_.periodic else network.kernel_size - 1
-        grid = tuple(1 if network.pooling else side - shrink for side in grid)
-    return WeightMaps(weights.reshape(len(weights), -1, *grid), network.intercepts_[0], network.coefs_[1])
-
-
-def kernels(network: Network) -> Kernels:
-    """The kernels, each with its role.
-
-    A kernel is an **average** if, summed over its window, its weights keep at least half of their
-    total size. Otherwise it is a **difference**. On raw angles, a difference whose bias keeps it off
-    until neighbours differ by half the range, which happens only across the branch cut, or an
-    average whose bias keeps it off for most of the range, is a **correction**.
-    """
-    cnn = _convolutional(network)
-    flat, biases = cnn.kernels_[:, :-1], cnn.kernels_[:, -1]
-    window = (cnn.kernel_size,) * len(cnn.encoding_.grid)
-    by_place = flat.reshape(len(flat), int(np.prod(window)), -1)
-    size, kept = np.abs(flat).sum(axis=1), np.abs(by_place.sum(axis=1)).sum(axis=1)
-    roles = np.where(kept >= size / 2, "average", "difference").astype(object)
-    if cnn.encoding_.features == "angles":
-        roles[biases < -size / 4] = "correction"
-    return Kernels(np.moveaxis(by_place, -1, 1).reshape(len(flat), -1, *window), biases, roles.tolist())
-
-
-def kernel_response(network: Network, configuration: ArrayLike) -> Array:
-    """``(n_kernels, *grid)``: each kernel applied to one configuration, before the ReLU."""
-    cnn, sample = _convolutional(network), numeric_array("configuration", configuration)[None]
-    encoding = cnn.encoding_for(sample)
-    patches = unfold(encoding.inputs(encoding.prepare(sample)), cnn.kernel_size, encoding.periodic)
-    shrink = 0 if encoding.periodic else cnn.kernel_size - 1
-    return np.asarray(cnn.kernels_ @ patches[0]).reshape(-1, *(side - shrink for side in encoding.grid))
-
-
-def partial_activations(network: Network, X: ArrayLike, unit: int) -> dict[str, Array]:
-    """One hidden unit's activation, split by the roles of the kernels.
-
-    With its bias, they add up to ``"total"``.
-    """
-    cnn, samples = _convolutional(network), numeric_array("X", X)
-    unit = whole_number("unit", unit, least=0, most=cnn.n_hidden - 1)
-    encoding, weights = cnn.encoding_for(samples), cnn.coefs_[0][:, unit].reshape(cnn.n_kernels, -1)
-    parts = []
-    for batch in row_batches(len(samples), samples[0].size, 2**16):
-        patches = unfold(
-            encoding.inputs(encoding.prepare(samples[batch])), cnn.kernel_size, encoding.periodic
-        )
-        features = cnn.layers_.features(Batch(patches))[0]
-        parts.append((features.swapaxes(0, 1).reshape(-1, *weights.shape) * weights).sum(axis=2))
-    by_kernel, roles = np.concatenate(parts), np.array(kernels(cnn).roles)
-    by_role = {str(role): by_kernel[:, roles == role].sum(axis=1) for role in np.unique(roles)}
-    return {**by_role, "total": by_kernel.sum(axis=1) + cnn.intercepts_[0][unit]}
-
-
-def correctness(
-    network: Network, X: ArrayLike, labels: ArrayLike, x: str | ArrayLike, y: str | ArrayLike
-) -> Correctness:
-    """Which samples are classified rightly, in the plane of two observables, given by name or by their
-    values.
-    """
-    predicted = network.predict(X)
-    if np.shape(labels) != predicted.shape or predicted.ndim != 1:
-        raise ValueError(
-            f"labels must hold one class for each of the {len(predicted)} samples, "
-            "for a network with one head"
-        )
-    (across, x_name), (up, y_name) = _quantity(network, X, x, "x"), _quantity(network, X, y, "y")
-    return Correctness(across, up, (x_name, y_name), predicted, predicted == labels)

@@ -1,5 +1,6 @@
 """What the networks share: targets, prediction, and the refusal to pass off a failed training."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -8,18 +9,22 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 from threadpoolctl import threadpool_limits
 
-from .._base.checks import Array, numeric_array, row_batches
+from .._base.checks import Array, row_batches
 from .._base.progress import progress_bar
-from ..models import Model
+from ..models import Model, Space
 from .encoding import Encoding
 from .layers import probabilities
 from .thresholds import optimal_thresholds
 
 _ATTEMPTS = 3
 _CHECKED_SAMPLES = 4000
+#: A network has failed if it keeps this share of the errors of guessing, while a threshold keeps under the second.
+_LEARNED, _SEPARATED = 0.75, 0.4
+#: With a smaller share or number of samples in the rarer class, guessing is too good to compare with.
+_LOPSIDED, _FEWEST_MINORITY = 0.1, 20
 
 
 class TrainingError(RuntimeError):
@@ -29,7 +34,7 @@ class TrainingError(RuntimeError):
 class Network(ClassifierMixin, BaseEstimator):
     """A classifier with one hidden layer. `y` holds classes, or a 0/1 column for each head."""
 
-    model: Model | None
+    model: Model | Space | None
     features: str | None
     random_state: Any
     progress: bool | None
@@ -63,6 +68,8 @@ class Network(ClassifierMixin, BaseEstimator):
 
         A failed training is repeated, then refused.
         """
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         samples = _samples(X)
         return self.fit_rows(samples, np.arange(len(samples)), y)
 
@@ -95,14 +102,14 @@ class Network(ClassifierMixin, BaseEstimator):
 
     def _targets(self, y: ArrayLike) -> Array:
         labels = np.asarray(y)
-        labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
+        labels = column_or_1d(labels, warn=True) if labels.shape[1:] == (1,) else labels
         if labels.dtype.kind == "f" and not np.isfinite(labels).all():
             raise ValueError("y must be finite, but holds NaN or infinity")
         self.multilabel_ = labels.ndim == 2
         if self.multilabel_:
             if not ((labels == 0) | (labels == 1)).all():
                 raise ValueError("y with a column for each head must hold only 0 and 1")
-            self.classes_, self.exclusive_ = np.arange(labels.shape[1]), False
+            self.classes_, self.exclusive_, self._label_type = np.arange(labels.shape[1]), False, labels.dtype
             return labels.astype(bool)
         check_classification_targets(labels)
         classes, index = np.unique(labels, return_inverse=True)
@@ -122,7 +129,9 @@ class Network(ClassifierMixin, BaseEstimator):
             (decisions != truth).mean(),
             np.minimum(truth.mean(axis=0), 1 - truth.mean(axis=0)).mean(),
         )
-        if error < 0.75 * guessing or guessing < max(0.1, 20 / len(truth)):
+        if error < _LEARNED * guessing or guessing < max(_LOPSIDED, _FEWEST_MINORITY / len(truth)):
+            return None
+        if isinstance(self.model, Space):
             return None
         if self.model is None:
             simple = {"the mean input": np.abs(samples.reshape(len(samples), -1).mean(axis=1))}
@@ -134,7 +143,7 @@ class Network(ClassifierMixin, BaseEstimator):
             }
         for name, values in simple.items():
             signs, thresholds = optimal_thresholds(values, truth)
-            if (best := ((signs * values[:, None] > thresholds) != truth).mean()) < 0.4 * guessing:
+            if (best := ((signs * values[:, None] > thresholds) != truth).mean()) < _SEPARATED * guessing:
                 return (
                     f"it errs on {error:.0%} of its training samples, and guessing on {guessing:.0%}, "
                     "but a threshold "
@@ -147,6 +156,10 @@ class Network(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         samples = _samples(X)
         encoding = self.encoding_for(samples)
+        if encoding.space is None and samples[0].size != math.prod(encoding.grid):
+            raise ValueError(
+                f"X has {samples[0].size} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
+            )
         batches = row_batches(len(samples), samples[0].size, 2**22)
         with threadpool_limits(1, "blas"):
             return np.concatenate(
@@ -173,7 +186,7 @@ class Network(ClassifierMixin, BaseEstimator):
         """The most probable class, or 0 or 1 for each head."""
         logits = self._outputs(X)
         if self.multilabel_:
-            return (logits > 0).astype(int)
+            return (logits > 0).astype(int if self._label_type.kind == "b" else self._label_type)
         return np.asarray(
             self.classes_[logits.argmax(axis=1) if self.exclusive_ else (logits[:, 0] > 0).astype(int)]
         )
@@ -185,12 +198,7 @@ class Network(ClassifierMixin, BaseEstimator):
 
 
 def _samples(X: ArrayLike) -> Array:
-    samples = numeric_array("X", X)
-    if samples.ndim < 2 or samples.size == 0:
-        raise ValueError(
-            f"X must have a row for each sample, and at least one, not the shape {samples.shape}"
-        )
-    return samples
+    return np.asarray(check_array(X, allow_nd=True, input_name="X"))
 
 
 def shuffled_batches(count: int, size: int, rng: np.random.Generator) -> Iterator[Array]:

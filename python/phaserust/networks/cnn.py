@@ -1,12 +1,13 @@
 """The convolutional network, in NumPy."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.checks import Array, choice, real_number, require_memory, row_batches, whole_number
-from ..models import Model
+from ..models import Model, PairModel, Space
 from .base import Network, shuffled_batches
 from .encoding import Encoding
 from .layers import Adam, Batch, Layers
@@ -31,6 +32,9 @@ _DENSE = _Recipe(60, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0)
 # Raw angles kill hidden units unless these start well inside their active side.
 _CONTINUOUS = _Recipe(32, 0.02, 8, (2500, 10_000), 0.0, 2.0, 2.0)
 
+#: The patterns are shown under this many random symmetries, which are then used again.
+_VIEWS = 256
+
 
 class CNN(Network):
     """One convolution with ReLU, one dense ReLU layer, and a logistic output, trained by Adam.
@@ -44,7 +48,7 @@ class CNN(Network):
         With "mean", each kernel's response is averaged over the lattice, so the network is
         translation invariant and applies to other lattice sizes. None gives each position its own
         weights, as Suchsland and Wessel do.
-    model : Model, optional
+    model : Model, or the `space` of `Snapshots`, optional
         Supplies the encoding, and the symmetries that are applied afresh to every batch.
         Without one, the inputs are used as they are, on a periodic grid.
     features : {"spins", "angles", "vorticity"}, optional
@@ -82,7 +86,7 @@ class CNN(Network):
         n_hidden: int = 16,
         pooling: str | None = "mean",
         *,
-        model: Model | None = None,
+        model: Model | Space | None = None,
         features: str | None = None,
         alpha: float | None = None,
         learning_rate: float | None = None,
@@ -111,18 +115,24 @@ class CNN(Network):
             raise ValueError(
                 "a CNN needs a regular lattice for its kernels to slide along; on a graph, use an MLP"
             )
-        whole_number("kernel_size", self.kernel_size, most=min(encoding.grid))
-        return encoding
+        return self._fitting(encoding)
 
     def encoding_for(self, samples: Array) -> Encoding:
         encoding = self.encoding_.fitted_to(samples.shape[1:]) if self.layers_.pooled else self.encoding_
-        whole_number("kernel_size", self.kernel_size, most=min(encoding.grid))
+        return self._fitting(encoding)
+
+    def _fitting(self, encoding: Encoding) -> Encoding:
+        if whole_number("kernel_size", self.kernel_size) > min(encoding.grid):
+            raise ValueError(
+                f"kernel_size must be at most {min(encoding.grid)}, not {self.kernel_size}, "
+                f"for samples of shape {encoding.grid}, with {math.prod(encoding.grid)} feature(s)"
+            )
         return encoding
 
     def _within_reach(self) -> tuple[str, ...]:
         if self.encoding_.features == "vorticity":
             return ("vortex_density",)
-        return ("energy",) if self.model is not None and np.ndim(self.model.J) == 0 else ()
+        return ("energy",) if isinstance(self.model, PairModel) and np.ndim(self.model.J) == 0 else ()
 
     def _reader(
         self, encoding: Encoding, prepared: Array
@@ -135,9 +145,9 @@ class CNN(Network):
 
             def by_position(rows: Any, rng: np.random.Generator | None) -> Batch:
                 samples = (
-                    encoding.moved(prepared[rows], rng, shift=not self.pooling) if rng else prepared[rows]
+                    encoding.augmented(prepared[rows], rng, shift=not self.pooling) if rng else prepared[rows]
                 )
-                return Batch(unfold(encoding.inputs(samples, rng), size, encoding.periodic))
+                return Batch(unfold(encoding.inputs(samples), size, encoding.periodic))
 
             return by_position
         # A pooled network on few states sees only how often each patch occurs.
@@ -147,15 +157,16 @@ class CNN(Network):
         )
         views: list[Array] = []
 
+        def unfolded(patches: Array) -> Array:
+            return unfold(encoding.inputs(patches), size, False)[..., 0].T
+
         def by_pattern(rows: Any, rng: np.random.Generator | None) -> Batch:
-            if rng and len(views) == 256:
-                return Batch(views[rng.integers(len(views))], shares[rows])
-            # All patterns must undergo one symmetry, so they pass as a single long sample.
-            moved = encoding.moved(kinds, rng, shift=False) if rng else kinds
-            inputs = encoding.inputs(moved.reshape(1, -1, *shape[1:]), rng)[0]
-            patches = np.moveaxis(inputs.reshape(len(inputs), len(kinds), *shape[:axes]), 0, 1)
-            views.extend([unfold(patches, size, False)[..., 0].T] * bool(rng))
-            return Batch(unfold(patches, size, False)[..., 0].T, shares[rows])
+            if rng is None:
+                return Batch(unfolded(kinds), shares[rows])
+            if len(views) < _VIEWS:
+                views.append(unfolded(encoding.augmented(kinds, rng, patches=True)))
+                return Batch(views[-1], shares[rows])
+            return Batch(views[rng.integers(_VIEWS)], shares[rows])
 
         return by_pattern
 
@@ -251,3 +262,9 @@ class CNN(Network):
 
     def _logits(self, activations: Array) -> Array:
         return self.layers_.logits(activations)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # Its mean over positions cannot tell the columns of a table apart.
+        tags.classifier_tags.poor_score = self.pooling is not None
+        return tags

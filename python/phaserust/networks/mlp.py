@@ -1,5 +1,6 @@
 """The fully connected network, on scikit-learn's `MLPClassifier`."""
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from .._base.checks import Array, real_number, whole_number
-from ..models import Model
+from ..models import Model, Space
 from .base import Network, shuffled_batches
 from .encoding import Encoding
 
@@ -24,7 +25,7 @@ class MLP(Network):
     Parameters
     ----------
     n_hidden : int
-    model : Model, optional
+    model : Model, or the `space` of `Snapshots`, optional
         Supplies the encoding, and the symmetries that are applied afresh to every batch.
         Without one, the inputs are used as they are.
     features : {"spins", "angles", "vorticity"}, optional
@@ -59,7 +60,7 @@ class MLP(Network):
         self,
         n_hidden: int = 4,
         *,
-        model: Model | None = None,
+        model: Model | Space | None = None,
         features: str | None = None,
         alpha: float = 0.1,
         learning_rate: float = 3e-3,
@@ -115,7 +116,7 @@ class MLP(Network):
         width = self.encoding_.inputs(prepared[:1]).size
         per_call = int(np.clip(2**22 // (width * _BATCH), 1, min(50, max(1, steps // 8))))
         inputs = np.empty((per_call, _BATCH, width), np.float32)
-        batches, calls = shuffled_batches(len(rows), per_call * _BATCH, rng), -(-steps // per_call)
+        batches, calls = shuffled_batches(len(rows), per_call * _BATCH, rng), math.ceil(steps / per_call)
         with warnings.catch_warnings(), config_context(assume_finite=True):
             warnings.simplefilter("ignore", ConvergenceWarning)
             # scikit-learn turns Ctrl-C into this warning, and returns a half-trained network.
@@ -125,10 +126,8 @@ class MLP(Network):
                 if slows and not self.multilabel_:
                     picks[: len(self.classes_)] = np.unique(labels, return_index=True)[1]
                 for batch, own in zip(inputs, rows[picks].reshape(per_call, _BATCH), strict=True):
-                    moved = self.encoding_.moved(prepared[own], rng) if self.symmetries else prepared[own]
-                    batch[:] = self.encoding_.inputs(moved, rng if self.symmetries else None).reshape(
-                        _BATCH, -1
-                    )
+                    shown = self.encoding_.augmented(prepared[own], rng) if self.symmetries else prepared[own]
+                    batch[:] = self.encoding_.inputs(shown).reshape(_BATCH, -1)
                 try:
                     if slows:
                         # Only `fit` takes up a new rate, and it must be shown every class.

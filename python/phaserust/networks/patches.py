@@ -1,6 +1,5 @@
 """The patches that a kernel sees, one for each position or as a histogram."""
 
-import itertools
 import math
 from typing import Any
 
@@ -45,24 +44,24 @@ def unfold(inputs: Array, size: int, periodic: bool) -> Array:
     return patches
 
 
-def patterns(alphabet: range, shape: tuple[int, ...]) -> Array:
+def patterns(alphabet: Array, shape: tuple[int, ...]) -> Array:
     """Every patch of this shape, in the order of the columns of `histograms`."""
-    return np.array(list(itertools.product(alphabet, repeat=int(np.prod(shape)))), np.int8).reshape(
+    places = math.prod(shape)
+    return np.asarray(alphabet[np.indices((len(alphabet),) * places).reshape(places, -1).T]).reshape(
         -1, *shape
     )
 
 
-def histograms(prepared: Array, alphabet: range, axes: int, size: int, periodic: bool) -> Array:
+def histograms(prepared: Array, alphabet: Array, axes: int, size: int, periodic: bool) -> Array:
     """How often each of the `patterns` occurs in each sample, as a fraction of all positions."""
     per_cell = int(np.prod(prepared.shape[1 + axes :]))
     kinds = len(alphabet) ** (size**axes * per_cell)
     found = np.empty((len(prepared), kinds), np.float32)
     for batch in row_batches(len(prepared), prepared[0].size, 2**17):
-        digits = (
-            prepared[batch].astype(np.int8).reshape(-1, *prepared.shape[1 : 1 + axes], per_cell)
-            - alphabet.start
-        )
-        digits = (digits >> (alphabet.step - 1)).astype(np.uint8 if kinds <= 256 else np.uint16)
+        part = prepared[batch].reshape(-1, *prepared.shape[1 : 1 + axes], per_cell)
+        digits = np.zeros(part.shape, np.uint8 if kinds <= 256 else np.uint16)
+        for value in alphabet[:-1]:
+            digits += part > value
         codes: Array = np.zeros(1, digits.dtype)
         entries = windows(np.moveaxis(digits, -1, 1), size, periodic)
         for place, site in np.ndindex(entries.shape[1:3]):

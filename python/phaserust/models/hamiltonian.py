@@ -213,7 +213,11 @@ class Hamiltonian(Model):
     def _system(self, symmetries: tuple[list[Array], list[Array], list[int]]) -> _core.System:
         edges, couplings, field, others = self._parts
         kind = "ising" if self._is_ising else "integer" if self.dtype == np.int8 else "fractional"
-        colours = regular_colours(tuple(self._interactions), self.lattice.cells, self.geometry.per_cell) if others else None
+        colours = (
+            regular_colours(tuple(self._interactions), self.lattice.cells, self.geometry.per_cell)
+            if others
+            else None
+        )
         bonds = _core.Lattice(self.n_sites, edges, colours)
         return _core.System(
             (kind, self.states), bonds, couplings if len(edges) else np.zeros(1), field, others, symmetries

@@ -62,7 +62,9 @@ def placements(
 def regular_colours(products: tuple[Product, ...], cells: tuple[int, ...], per_cell: int) -> Array | None:
     """A colour for each site, linear in its cell, such that no product holds two sites of one colour."""
     pairs = (pair for product in products for pair in itertools.combinations(set(product), 2))
-    steps = np.array([np.subtract(a, b)[:-1] for a, b in pairs if a[-1] == b[-1]], int).reshape(-1, len(cells))
+    steps = np.array([np.subtract(a, b)[:-1] for a, b in pairs if a[-1] == b[-1]], int).reshape(
+        -1, len(cells)
+    )
     for count in range(1, min(_MOST_COLOURS, 256 // per_cell) + 1):
         for slopes in itertools.product(range(count), repeat=len(cells)):
             if (steps @ slopes % count).all() and not (np.multiply(slopes, cells) % count).any():

@@ -208,9 +208,7 @@ def execute(
     return pieces
 
 
-def require_room(
-    model: Model, kept: int, moving: int, argument: str, schedule: Schedule
-) -> None:
+def require_room(model: Model, kept: int, moving: int, argument: str, schedule: Schedule) -> None:
     """Refuses a run whose `kept` samples, and whose chains `moving` under a schedule, would not fit in memory."""
     remedy = f"lower {argument}, or use a smaller lattice"
     size = kept * (model.configuration_bytes + _LABEL_BYTES)

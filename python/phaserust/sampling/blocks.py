@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -29,6 +29,10 @@ _WOLFF_COST, _SWEEP_OVERHEAD = 3, 10
 _LABEL_BYTES, _SPIN_BYTES, _BUNDLE_BYTES = 48, 16, 40_000
 #: Chains in a vector of bits.
 BIT_LANES = 256
+
+
+#: A range of energies per site, and the logarithm of an extra weight at even steps across it.
+Bias: TypeAlias = tuple[tuple[float, float], tuple[float, ...]]
 
 
 class Stage(NamedTuple):
@@ -73,8 +77,7 @@ class Block:
     continued: bool = False
     #: Whether each chain draws its own sites in a random order.
     apart: bool = False
-    #: A range of energies per site, and the logarithm of an extra weight at even steps across it.
-    bias: tuple[tuple[float, float], tuple[float, ...]] | None = None
+    bias: Bias | None = None
     #: The records in each bin of a series, and those that earlier segments have put into the first.
     binning: tuple[int, int] = (1, 0)
 

@@ -16,7 +16,7 @@ from .blocks import BIT_LANES, Block, Recording, Stage
 from .ladder import ladder, rung_count
 from .request import Request
 from .runner import Runner
-from .updates import Schedule, Update, describe, resolve
+from .updates import Schedule, Update, describe, resolve, reversible
 
 #: A frustrated model is tempered at once if its ladder is this short.
 _SHORT_LADDER = 32
@@ -142,7 +142,7 @@ def _first_guesses(request: Request) -> list[Tuning]:
         _may_temper(request) and model.is_frustrated and rung_count(model, temperatures) <= _SHORT_LADDER
     ):
         return [_tempered(request, list(range(len(temperatures))))]
-    automatic = resolve(model, "auto")
+    automatic = reversible(model) if request.bias else resolve(model, "auto")
     stages = Stage(automatic), Stage(request.schedule or automatic)
     return [
         Tuning(request, [temperature], [place], *stages)
@@ -226,6 +226,7 @@ def _trial(tuning: Tuning, seed: int, turn: _Round) -> Trial:
         rungs=rungs,
         start=as_bytes(model.cold_start),
         hot=True,
+        bias=request.bias,
     )
     # Only a trip to the hot end and back carries a frustrated system between its valleys.
     round_trips = ladders if rungs > 1 and model.is_frustrated and not own else 0

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._base.checks import Reals, real_number, temperature_array, whole_number
 from ..models import Model, require_model
-from .blocks import require_room
+from .blocks import Bias, require_room
 from .updates import Schedule, UpdateLike, describe, is_auto, require_ergodic, resolve
 
 #: The default work, in sweeps of each chain, after which the pilot gives up.
@@ -37,6 +37,8 @@ class Request:
     #: In a scan: the number of the model, and its other parameters in words.
     number: int = 0
     where: str = ""
+    #: For a multicanonical run.
+    bias: Bias | None = None
 
     @classmethod
     def checked(

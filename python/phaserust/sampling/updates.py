@@ -84,6 +84,12 @@ def resolve(model: Model, update: UpdateLike) -> Schedule:
     return schedule
 
 
+def reversible(model: Model) -> Schedule:
+    """The counterpart of "auto" that obeys detailed balance, as a multicanonical run must."""
+    clusters = [update for update in resolve(model, "auto") if update.name in CLUSTERS]
+    return (*clusters, Update("symmetric_metropolis"))
+
+
 def fits(model: Model, name: str) -> bool:
     try:
         model.native.check([Update(name)])

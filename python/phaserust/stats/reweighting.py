@@ -35,8 +35,14 @@ def merged_rows(rows: Reals) -> Reals:
 
 
 def _merged(rows: Reals, bins: Array) -> Reals:
-    keys, index = np.unique((bins - bins.min()) * GROUPS + rows[:, 0], return_inverse=True)
-    return np.column_stack([keys % GROUPS, *(np.bincount(index, column) for column in rows.T[1:])])
+    index = ((bins - bins.min()) * GROUPS + rows[:, 0]).astype(np.int64)
+    # Counting is several times faster than sorting, unless most of the cells are empty.
+    if index.max() < len(rows):
+        keys = np.arange(index.max() + 1)
+    else:
+        keys, index = np.unique(index, return_inverse=True)
+    merged = np.column_stack([keys % GROUPS, *(np.bincount(index, column) for column in rows.T[1:])])
+    return np.asarray(merged[merged[:, 1] > 0])
 
 
 def _bins(values: Reals) -> Array:

@@ -250,7 +250,7 @@ def statistics_of(data: "Dataset", pairs_per_site: int) -> Statistics:
     watched, kept = (
         [probe.columns[name] for name in names] for names in (probe.watched, reweighted_columns(probe))
     )
-    group = _spread_evenly(data.groups, data.point)
+    group = spread_evenly(data.groups, data.point)
     measured, tables, states = [], [], []
     for temperature, rows in zip(data.temperatures, data.rows_by_point, strict=True):
         table = np.concatenate(
@@ -276,7 +276,7 @@ def statistics_of(data: "Dataset", pairs_per_site: int) -> Statistics:
     )
 
 
-def _spread_evenly(groups: Array, point: Array) -> Array:
+def spread_evenly(groups: Array, point: Array) -> Array:
     """Deals independent groups into the `GROUPS` of a jackknife, point by point."""
     _, first, index = np.unique(groups, return_index=True, return_inverse=True)
     return np.asarray(np.argsort(np.argsort(point[first], kind="stable"))[index] % GROUPS)

@@ -30,7 +30,7 @@ _FEWEST_LADDERS_PER_BLOCK = 8
 #: Bins in which each chain is followed over time.
 _BINS = 32
 #: Standard deviations by which chains may disagree. A false alarm only costs a longer run.
-_TOLERANCE = 4.0
+TOLERANCE = 4.0
 #: A correlation of 0.13 between samples, against the 0.05 that is aimed at, adds this much variance.
 _ALLOWANCE = 1.3
 #: Where chains disagree, the burn-in and the spacing grow by this factor.
@@ -88,7 +88,7 @@ class Production:
         for rung, _ in self.rungs:
             for series in self.series(rung)[:watched]:
                 chains, starts = _core.disagreement(series, 2 if self.blocks[0].hot else 1, _ALLOWANCE)
-                if starts > _TOLERANCE or (spaced and chains > _TOLERANCE):
+                if starts > TOLERANCE or (spaced and chains > TOLERANCE):
                     return rung
         return None
 

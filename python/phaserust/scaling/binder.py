@@ -1,103 +1,137 @@
-"""A transition with an order parameter, from the crossings of Binder cumulants.
+"""A transition with an order parameter, from where the Binder cumulants of all sizes cross.
 
-The fits are to ln(2/3 - U), which is nearly straight where U itself saturates.
+Each size is taken at the temperature where its cumulant has one common value, close to that of the
+crossing. The exponents then do not depend on the estimate of T_c (Hasenbusch, 2010).
 """
 
 from itertools import pairwise
 
 import numpy as np
 
-from .._base.checks import Reals
-from ..data.thermodynamics import Statistics
+from .._base.checks import Array, Reals
 from ..stats.estimates import Estimate
-from .survey import Fit, Survey, best_temperatures, summary
-from .transition import Transition, drift
+from ..stats.findings import Finding
+from .fitting import (
+    by_size,
+    fit_with_corrections,
+    half_size,
+    joint_goodness,
+    pair_estimates,
+    power_law,
+    reciprocal,
+)
+from .kinds import SURE, kind_from_slopes
+from .observer import order_name
+from .sources import Source
+from .survey import Survey, survey
+from .transition import NotLocatedError, Outcome, Transition, listed
+from .valley import largest_barrier
 
-# The fitted window of each size, as a change in ln(2/3 - U) to either side.
-_WINDOW = 0.6
-# The weakest exponent of corrections to scaling that the drift allows for.
-_CORRECTION = 0.8
-# 1/ν tends to the dimension at a first-order transition. The four-state Potts model has 0.75 of it.
-_FIRST_ORDER = 0.82
-
-
-def quantity(stats: Statistics) -> str:
-    return "staggered_binder" if "staggered_binder" in stats else "binder"
-
-
-def disorder(stats: Statistics) -> Estimate[Reals]:
-    """ln(2/3 - U). Where the samples are frozen it is very low, and known to no precision."""
-    cumulant = stats[quantity(stats)]
-    gap = np.maximum(2 / 3 - cumulant.value, 1e-7)
-    return Estimate(np.log(gap), np.where(gap > 1e-6, np.maximum(cumulant.error / gap, 1e-4), 1e3))
-
-
-def coldness(small: Statistics, large: Statistics) -> Reals:
-    """In standard errors, how much better ordered the large lattice is than the small one."""
-    first, second = disorder(small), disorder(large)
-    return np.asarray((first.value - second.value) / np.hypot(first.error, second.error))
+#: With long-range order, 2/3 − U falls as L^−d. Small lattices without it, such as those of the planar
+#: Heisenberg model, gain with up to about half this power of L.
+_LEAST_GAIN = 0.7
+#: Beyond these log-odds the samples are frozen, and say nothing.
+_FROZEN = 14.0
+#: Curves that do not cross, as with open boundaries, are taken this far above the log-odds of disorder.
+_ABOVE_DISORDER = 1.0
 
 
-def _crossing(small: Fit, large: Fit) -> Reals:
-    low = max(fit.centre - fit.reach for fit in (small, large))
-    high = min(fit.centre + fit.reach for fit in (small, large))
-    return best_temperatures(lambda t: np.abs(small(t) - large(t)), low, high)
+def _is_ordered(found: Survey) -> Array:
+    gain, least = found.large - found.small, _LEAST_GAIN * np.log(found.sizes[1] / found.sizes[0])
+    return np.asarray((gain.value > SURE * gain.error) & (gain.value > least) & (found.small.value < _FROZEN))
 
 
-def locate(survey: Survey, rough: float, steepness: float, n_samples: int) -> Transition | None:
-    """From a `rough` crossing, and the slope of the largest size there.
-
-    None if the curves do not cross after all.
-    """
-    sizes, largest = survey.sizes, survey.sizes[-1]
-    growth = max(1.0, survey.dimension / 2)
-    for _ in range(3):
-        statistics, fits = {}, {}
-        for size in sizes:
-            reach = min(_WINDOW / steepness * (largest / size) ** growth, 0.2 * rough)
-            temperatures = rough + reach * np.array([-1, -0.5, 0, 0.5, 1])
-            # Small lattices are cheap, and their curves cross at a shallower angle.
-            stats = statistics[size] = survey.measure(
-                size, temperatures, int(n_samples * min(4, largest / size))
-            )
-            fits[size] = Fit(temperatures, disorder(stats), 2, survey.rng)
-        crossings = np.stack([_crossing(fits[a], fits[b]) for a, b in pairwise(sizes)], axis=1)
-        found = crossings[:, -1]
-        slopes = np.array([np.abs(fits[size](found, derivative=1)) for size in sizes])
-        well_placed = abs(found[0] - rough) < 0.8 * fits[largest].reach
-        if well_placed and slopes[-1, 0] * fits[largest].reach < 3 * _WINDOW:
+def locate(source: Source) -> Outcome:
+    found, cold = survey(source, "log_odds", _is_ordered)
+    order, (small, large) = order_name(source.order), found.sizes
+    if cold is None:
+        return None, Finding(
+            False,
+            f"Nowhere {found.extent} does the Binder cumulant of the order ({order}) approach 2/3 "
+            f"from size {small} to {large}, as it would with long-range order.",
+        )
+    if cold == len(found.temperatures) - 1:
+        raise NotLocatedError(
+            f"size {large} is still better ordered than size {small} at T = {found.temperatures[-1]:.4g}, "
+            "so the Binder cumulants do not cross inside the data; add higher temperatures"
+        )
+    level, guess = _rough_crossing(source, found, cold)
+    near = {}
+    for size in source.sizes:
+        if not source.affordable(size):
             break
-        rough, steepness = float(found[0]), float(slopes[-1, 0])
-    else:
-        return None
-    exponents = np.polyfit(np.log(sizes), np.log(slopes), 1)[0]
-    if exponents[0] < 2 * exponents[1:].std():
-        return None
-    if len(sizes) > 2:
-        shift = drift(crossings, sizes, max(exponents[0], 0.5) + _CORRECTION)
-        last_pair = np.log(slopes[-1, 0] / slopes[-2, 0]) / np.log(largest / sizes[-2])
-        exponent_shift = last_pair - exponents[0]
-    else:
-        # Two sizes cannot show a drift, so corrections of the usual size, 1/(2L), stand in for it.
-        shift = float(0.5 / sizes[0] / abs(slopes[-1, 0] - slopes[0, 0]))
-        exponent_shift = 1 / sizes[0]
-    value, nu = summary(found), summary(1 / exponents)
-    return Transition(
+        guess = source.reach(size, "log_odds", level, guess, "the crossing of the Binder cumulants")
+        source.deepen(size, guess)
+        near[size] = guess
+    return _fit(source, near, _better_level(source, near, level))
+
+
+def _rough_crossing(source: Source, found: Survey, cold: int) -> tuple[float, float]:
+    """The log-odds and the temperature at which the two sizes of the survey meet."""
+    small, large = (source.survey(size, np.empty(0)) for size in found.sizes)
+    grid = np.concatenate([np.linspace(*ends, 24) for ends in pairwise(found.temperatures[cold:])])
+    grid = grid[small.covers(grid) & large.covers(grid)]
+    first, second = small(grid)["log_odds"][0], large(grid)["log_odds"][0]
+    floor = min(found.large.value[-1] + _ABOVE_DISORDER, (found.large.value[-1] + second[0]) / 2)
+    met = np.flatnonzero((second <= first) | (second <= floor))
+    if not len(met) or (second > first).all():
+        raise NotLocatedError(
+            f"the Binder cumulants of the sizes {listed(found.sizes)} do not cross {found.extent}; "
+            "add higher temperatures, or use sizes that differ more"
+        )
+    before = max(met[0] - 1, 0)
+    return float(second[before : met[0] + 1].mean()), float(grid[before : met[0] + 1].mean())
+
+
+def _better_level(source: Source, near: dict[int, float], level: float) -> float:
+    """That at which two large sizes cross, as far as the samples of every size reach."""
+    sizes = list(near)
+    pair = [source.curves(size) for size in (sizes[half_size(np.array(sizes))], sizes[-1])]
+    grid = pair[1].around(near[sizes[-1]])
+    small, large = (curves(grid)["log_odds"][0] for curves in pair)
+    # Further from where the samples were drawn, the errors would grow.
+    return float(np.clip(large[np.abs(large - small).argmin()], level - 0.3, level + 0.3))
+
+
+def _fit(source: Source, near: dict[int, float], level: float) -> Outcome:
+    sizes, curves = np.array(list(near), float), [source.curves(size) for size in near]
+    roots = [
+        own.root("log_odds", level, source.reach(size, "log_odds", level, near[size], "the crossing"))
+        for size, own in zip(near, curves, strict=True)
+    ]
+    places = by_size(roots)
+    slopes = by_size([-own.slope("log_odds", root) for own, root in zip(curves, roots, strict=True)])
+    growth = slopes[-1] - slopes[0]
+    if slopes.value.min() <= 0 or growth.value < 2 * growth.error:
+        raise NotLocatedError(
+            f"the sizes {listed(near)} point to a transition near T = {places.value[-1]:.3g}, but their "
+            "Binder cumulants do not grow steeper there; use sizes that differ more, or more samples"
+        )
+    # At T_c, every size has the same cumulant, up to corrections.
+    units = 1 / slopes.value
+    critical = fit_with_corrections(np.column_stack([np.ones(len(sizes)), units]), places, sizes, units)
+    averages = [own.at(root) for own, root in zip(curves, roots, strict=True)]
+    steepness = power_law(sizes, slopes)
+    length = power_law(sizes, by_size([own["magnetization"] for own in averages]))
+    response = power_law(sizes, by_size([own["susceptibility"] for own in averages]))
+    barrier = largest_barrier(curves[-1], float(places.value[-1]))
+    kind, evidence = kind_from_slopes(steepness.estimate(0), source.dimension, list(near), barrier)
+    value = critical.estimate(0)
+    transition = Transition(
         value.value,
-        float(np.hypot(value.error, shift)),
-        "first_order" if exponents[0] > _FIRST_ORDER * survey.dimension else "continuous",
         value.error,
-        shift,
-        Estimate(nu.value, float(np.hypot(nu.error, exponent_shift * nu.value**2))),
-        {pair: summary(column) for pair, column in zip(pairwise(sizes), crossings.T, strict=True)},
-        statistics,
-        quantity(statistics[largest]),
+        kind,
+        *critical.split_error(0, places.error),
+        nu=reciprocal(steepness.estimate(0)),
+        exponents={"beta/nu": -length.estimate(0), "gamma/nu": response.estimate(0)},
+        crossings=pair_estimates(list(near), places, units),
+        quantity="binder",
+        goodness=joint_goodness(*(fit.goodness for fit in (critical, steepness, length, response))),
+        evidence=evidence,
+        **source.described(near),
     )
-
-
-def critical_window(transition: Transition, size: float) -> float:
-    """How far from the transition a lattice of this size is rounded: ln(2/3 - U) changes by two there."""
-    largest, stats = list(transition.statistics.items())[-1]
-    slope = abs(np.polyfit(stats.temperatures, disorder(stats).value, 1)[0])
-    assert transition.nu is not None
-    return float(2 / slope * (largest / size) ** (1 / transition.nu.value))
+    return transition, Finding(
+        True,
+        f"The Binder cumulants of the order ({transition.order}) at the sizes {listed(near)} "
+        f"cross at T = {value}, and grow steeper with size.",
+    )

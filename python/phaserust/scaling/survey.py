@@ -1,105 +1,64 @@
-"""Measurements of one model at several sizes, and smooth curves through them."""
+"""Compares two small sizes over a wide range of temperatures, to see between which a transition lies."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import polynomial
 
-from .._base.checks import Reals, child_seed, whole_number
-from ..data.thermodynamics import Statistics
-from ..models import Model
-from ..sampling import measure
+from .._base.checks import Array, Reals
+from ..sampling import EquilibrationError
 from ..stats.estimates import Estimate
+from ..stats.reweighting import jackknife_estimate
+from .sources import Source
 
-REPLICATES = 400
+_POINTS = 6
+#: Where one end is not on its own side, the range is widened so often by this factor.
+_WIDENINGS, _WIDER = 3, 2.0
+_MOST_HALVINGS = 5
 
 
-class Survey:
-    """Every call measures with a seed of its own."""
-
-    def __init__(
-        self, make: Callable[[int], Model] | Model, sizes: Iterable[int], seed: int, **options: Any
-    ) -> None:
-        if isinstance(make, Model):
-            make = make.resized
-        if not callable(make):
-            raise TypeError(
-                f"model must be a function from a size to a model, such as phaserust.Ising, not {make!r}"
-            )
-        self.sizes = sorted(
-            {whole_number("each of sizes", size, least=3) for size in np.ravel(np.array(sizes, object))}
-        )
-        if len(self.sizes) < 2:
-            raise ValueError(
-                f"sizes must hold at least two different sizes to compare, such as (16, 32, 64), not {sizes}"
-            )
-        self.models = {size: make(size) for size in self.sizes}
-        if not all(isinstance(model, Model) for model in self.models.values()):
-            raise TypeError("model must return a model for each size, as phaserust.Ising does")
-        if (np.diff([model.lattice.n_sites for model in self.models.values()]) <= 0).any():
-            raise ValueError("model must return a larger lattice for each larger size")
-        self.largest = self.models[self.sizes[-1]]
-        self.seed, self.options, self.calls = seed, options, 0
-        self.rng = np.random.default_rng(child_seed(seed, 0))
-
-    def measure(self, size: int, temperatures: Reals, n_samples: int) -> Statistics:
-        self.calls += 1
-        seed = child_seed(self.seed, self.calls)
-        # A long run gets a longer pilot, which needs a budget to match.
-        budget = max(100_000, 100 * n_samples)
-        return measure(
-            self.models[size],
-            temperatures,
-            n_samples,
-            budget=budget,
-            correlations=False,
-            seed=seed,
-            **self.options,
-        )
+class Survey(NamedTuple):
+    sizes: tuple[int, int]
+    temperatures: Reals
+    #: A quantity of the smaller and of the larger size.
+    small: Estimate[Reals]
+    large: Estimate[Reals]
 
     @property
-    def dimension(self) -> float:
-        sites = [model.lattice.n_sites for model in self.models.values()]
-        return float(np.log(sites[-1] / sites[0]) / np.log(self.sizes[-1] / self.sizes[0]))
+    def extent(self) -> str:
+        return f"between T = {self.temperatures[0]:.3g} and {self.temperatures[-1]:.3g}"
 
 
-class Fit:
-    """A weighted polynomial in T through measured points, and through noisy copies of them."""
+def survey(source: Source, name: str, is_cold: Callable[[Survey], Array]) -> tuple[Survey, int | None]:
+    """A quantity of two sizes, and the place of the hottest temperature that is cold, if any is."""
+    # The smallest pair that differs enough is the cheapest.
+    smallest = source.sizes[0]
+    pair = smallest, next((size for size in source.sizes if size >= 2 * smallest), source.sizes[-1])
 
-    def __init__(
-        self, temperatures: Reals, points: Estimate[Reals], degree: int, rng: np.random.Generator
-    ) -> None:
-        self.centre, self.reach = float(temperatures.mean()), float(np.ptp(temperatures) / 2)
-        scaled, weights = (temperatures - self.centre) / self.reach, 1 / points.error
-        best = polynomial.polyfit(scaled, points.value, degree, w=weights)
-        misfit = (((polynomial.polyval(scaled, best) - points.value) * weights) ** 2).sum() / (
-            len(scaled) - degree - 1
-        )
-        # A curve that the polynomial does not fit gets errors to match.
-        noise = rng.normal(size=(len(scaled), REPLICATES + 1)) * np.sqrt(max(1.0, misfit))
-        noise[:, 0] = 0
-        #: ``[power, replicate]``; the first replicate is the data itself.
-        self.coefficients = polynomial.polyfit(
-            scaled, points.value[:, None] + noise * points.error[:, None], degree, w=weights
-        )
+    def look(temperatures: Reals) -> tuple[Survey, int | None]:
+        small, large = (source.survey(size, temperatures) for size in pair)
+        shared = np.union1d(small.temperatures, large.temperatures)
+        shared = shared[small.covers(shared) & large.covers(shared)]
+        if not len(shared):
+            raise ValueError(f"the sizes {pair[0]} and {pair[1]} cover no common T; sample both at the same")
+        found = Survey(pair, shared, *(jackknife_estimate(own(shared)[name]) for own in (small, large)))
+        cold = np.flatnonzero(is_cold(found))
+        return found, int(cold[-1]) if len(cold) else None
 
-    def __call__(self, temperature: Reals, derivative: int = 0) -> Reals:
-        """Each replicate at its own temperature, which is the last axis."""
-        coefficients = polynomial.polyder(self.coefficients, derivative, 1 / self.reach)
-        return np.asarray(
-            polynomial.polyval((temperature - self.centre) / self.reach, coefficients, tensor=False)
-        )
-
-
-def best_temperatures(cost: Callable[[Reals], Reals], low: float, high: float) -> Reals:
-    """For each replicate, the temperature in a range at which a smooth cost is least."""
-    best, reach = np.full(REPLICATES + 1, (low + high) / 2), (high - low) / 2
-    for _ in range(4):
-        grid = np.clip(best + reach * np.linspace(-1, 1, 41)[:, None], low, high)
-        best, reach = grid[cost(grid).argmin(axis=0), np.arange(len(best))], reach / 20
-    return best
-
-
-def summary(replicates: Reals) -> Estimate[float]:
-    return Estimate(float(replicates[0]), float(np.nanstd(replicates[1:])))
+    found, cold = look(np.geomspace(*source.bounds, _POINTS))
+    for _ in range(_WIDENINGS):
+        steps = _WIDER ** (np.arange(1, 4) / 3)
+        if cold is None:
+            with suppress(EquilibrationError):
+                found, cold = look(found.temperatures[0] / steps)
+        elif cold == len(found.temperatures) - 1:
+            found, cold = look(found.temperatures[-1] * steps)
+    for _ in range(_MOST_HALVINGS):
+        if cold is None or cold == len(found.temperatures) - 1:
+            break
+        low, high = found.temperatures[cold : cold + 2]
+        if high - low < 2 * source.survey(pair[1], np.empty(0)).width(low):
+            break
+        found, cold = look(np.array([(low + high) / 2]))
+    return found, cold

@@ -1,41 +1,68 @@
 """The result of a scaling analysis."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .._base.checks import Reals
 from ..data.thermodynamics import Statistics
-from ..stats.estimates import Estimate
+from ..stats.estimates import Estimate, jsonable
+from ..stats.findings import Finding
+from .fitting import Goodness
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-#: At the transition of a periodic square, Υ/T = JUMP + LOGARITHM / (ln L + C) (Hasenbusch, 2005).
-JUMP, LOGARITHM = 0.63650818, 0.31889945
+
+class NotLocatedError(ValueError):
+    """The sizes hint at a transition, but cannot say where it is."""
+
+
+class Curve(NamedTuple):
+    """What one size gave: some quantities by name, at the values `x` of the parameter."""
+
+    x: Reals
+    quantities: dict[str, Estimate[Reals]]
 
 
 @dataclass(frozen=True)
 class Transition(Estimate[float]):
-    """The transition temperature of the infinite lattice, as an `Estimate`.
+    """The transition of the infinite lattice, as an `Estimate` of the parameter's value there.
 
     Attributes
     ----------
     value, error : float
         The error is `statistical_error` and `drift` in quadrature.
-    kind : {"continuous", "first_order", "kosterlitz_thouless"}
-        A first-order transition that is too weak for the sizes passes as continuous.
+    kind : {"continuous", "first_order", "kosterlitz_thouless", "undecided"}
+    evidence : str
+        The measurements behind `kind`, and for "undecided" what would decide.
     statistical_error, drift : float
-        The drift is how far the answer may still move beyond the largest size.
+        The drift is the doubt that corrections to scaling leave.
     nu : Estimate or None
-        The exponent ν, from how the slope of the Binder cumulant grows with size.
+        The exponent ν. Unless the transition is continuous, it only describes these sizes.
+    exponents : dict
+        ``"beta/nu"`` and ``"gamma/nu"``, each an `Estimate` or None.
+    latent_heat : Estimate or None
+        Per site, at a first-order transition.
+    lower : Estimate or None
+        The lower transition of a clock model.
+    goodness : Goodness
+        ``chi_squared``, ``degrees_of_freedom`` and ``p_value`` of the fit over all sizes.
+    parameter, sizes
+        The name of the parameter, and the sizes that were fitted.
     crossings : dict
-        The `Estimate` from each pair of neighbouring sizes.
-    statistics : dict
-        For each size, the `Statistics` that were fitted.
+        The `Estimate` from each pair of neighbouring sizes alone.
     quantity : str
         The name of what was fitted.
+    order : str or None
+        The name of the order whose moments were taken.
+    curves : dict
+        For each size, a `Curve` round the transition.
+    statistics : dict
+        The same as `Statistics`, where the samples were reweighted.
+    histograms : dict
+        At a first-order transition: for each size, energies per site and their probability density
+        where both phases weigh the same.
     """
 
     kind: str
@@ -45,30 +72,56 @@ class Transition(Estimate[float]):
     crossings: dict[tuple[int, int], Estimate[float]] = field(repr=False)
     statistics: dict[int, Statistics] = field(repr=False, compare=False)
     quantity: str = field(repr=False)
+    curves: dict[int, Curve] = field(repr=False, compare=False)
+    goodness: Goodness = field(repr=False)
+    evidence: str = field(repr=False)
+    parameter: str = field(default="T", repr=False)
+    order: str | None = field(default=None, repr=False)
+    exponents: dict[str, Estimate[float] | None] = field(
+        default_factory=lambda: {"beta/nu": None, "gamma/nu": None}, repr=False
+    )
+    latent_heat: Estimate[float] | None = field(default=None, repr=False)
+    lower: Estimate[float] | None = field(default=None, repr=False)
+    histograms: dict[int, tuple[Reals, Reals]] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(self.curves)
 
     def to_dict(self) -> dict[str, object]:
         """For JSON."""
         return {
             **super().to_dict(),
+            "parameter": self.parameter,
             "kind": self.kind,
+            "evidence": self.evidence,
             "statistical_error": self.statistical_error,
             "drift": self.drift,
-            "nu": self.nu.to_dict() if self.nu else None,
-            "sizes": list(self.statistics),
+            "nu": _optional(self.nu),
+            "exponents": {name: _optional(exponent) for name, exponent in self.exponents.items()},
+            "latent_heat": _optional(self.latent_heat),
+            "lower": _optional(self.lower),
+            "order": self.order,
+            "quantity": self.quantity,
+            "sizes": list(self.sizes),
+            "goodness": {**self.goodness._asdict(), "p_value": jsonable(self.goodness.p_value)},
         }
 
     def plot(self) -> "Figure":
-        """The curves of each size and their collapse."""
-        from ..plots import transition_figure
+        """The curves of each size, and how they scale."""
+        from ..plots.scaling import transition_figure
 
         return transition_figure(self)
 
 
-def drift(crossings: Reals, sizes: list[int], exponent: float) -> float:
-    """What is left of a shift that falls as size^-exponent, from ``[replicate, pair]`` crossings.
+#: A transition if one was found, and whether there is one.
+Outcome: TypeAlias = tuple[Transition | None, Finding]
 
-    It is never less than the last step, and a step that noise may hide counts in full.
-    """
-    steps = crossings[:, -1] - crossings[:, -2]
-    ratio = (sizes[-3] / sizes[-1]) ** (exponent / 2)
-    return float(np.hypot(steps[0], np.nanstd(steps[1:])) * max(1.0, ratio / (1 - ratio)))
+
+def _optional(estimate: Estimate[float] | None) -> dict[str, object] | None:
+    return None if estimate is None else estimate.to_dict()
+
+
+def listed(items: Iterable[Any]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,145 @@
+"""Linear fits over all sizes, in which the doubt about corrections to scaling becomes part of the error.
+
+A correction is a L^−ω + b L^−(ω+1). Neither ω nor the scale of a and b is known, so the fit is done for
+a grid of both, and the results are averaged by how well each explains the data (Bayesian model averaging).
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from .._base.checks import Reals
+from ..stats.estimates import Estimate
+from ..stats.reweighting import jackknife_estimate
+
+#: The usual classes have ω from 0.75 (percolation in space has 0.65) to 2 (the planar Ising model).
+_OMEGAS = np.linspace(0.5, 2.25, 8)
+#: At the smallest size L, a correction of relative size 0.3/L is expected, give or take a factor of three.
+#: Where there are too few sizes to measure it, that makes its root mean square about 1/L.
+_USUAL_SCALE, _SCALE_SPREAD = 0.3, 1.1
+_SCALE_STEPS = np.linspace(-3, 4, 15)
+
+
+class Goodness(NamedTuple):
+    """How well a fit describes its data."""
+
+    chi_squared: float
+    degrees_of_freedom: int
+
+    @property
+    def p_value(self) -> float:
+        """The chance of so large a χ² if the form is right. NaN if nothing is left to test it."""
+        return float(chdtrc(self.degrees_of_freedom, self.chi_squared)) if self.degrees_of_freedom else np.nan
+
+    def __str__(self) -> str:
+        return f"χ² = {self.chi_squared:.1f} for {self.degrees_of_freedom} degrees of freedom"
+
+
+def joint_goodness(*parts: Goodness) -> Goodness:
+    return Goodness(sum(part.chi_squared for part in parts), sum(part.degrees_of_freedom for part in parts))
+
+
+class Fit(NamedTuple):
+    values: Reals
+    #: With the doubt about the corrections.
+    errors: Reals
+    #: ``[parameter, point]``: how each value follows each point.
+    response: Reals
+    goodness: Goodness
+
+    def estimate(self, index: int) -> Estimate[float]:
+        return Estimate(float(self.values[index]), float(self.errors[index]))
+
+    def split_error(self, index: int, noise: Reals) -> tuple[float, float]:
+        """The statistical error that independent points with this noise give, and the rest."""
+        statistical = float(np.linalg.norm(self.response[index] * noise))
+        return statistical, float(np.sqrt(max(self.errors[index] ** 2 - statistical**2, 0)))
+
+
+def fit_with_corrections(
+    design: Reals, points: Estimate[Reals], sizes: Reals, units: Reals, omegas: Reals = _OMEGAS
+) -> Fit:
+    """Fits ``points ≈ design @ values``, with a correction in each column of `units`.
+
+    A unit is the change of each point that a correction of relative size one would make.
+    """
+    count, free = design.shape
+    weights, smallest = 1 / points.error, sizes.min()
+    # [omega, point, correction]
+    decay = (sizes / smallest)[:, None] ** -omegas[:, None, None] / smallest * units.reshape(count, -1)
+    corrections = np.concatenate([decay, decay * (smallest / sizes)[:, None]], axis=2)
+    scales = _USUAL_SCALE * np.exp(_SCALE_SPREAD * _SCALE_STEPS)
+    extra = corrections.shape[2]
+
+    # The prior of each amplitude is one more point of the fit, which says that it is 0 ± 1.
+    matrix = np.zeros((len(scales), len(omegas), count + extra, free + extra))
+    matrix[..., :count, :free] = design * weights[:, None]
+    matrix[..., :count, free:] = np.multiply.outer(scales, corrections * weights[:, None])
+    matrix[..., count:, free:] = np.eye(extra)
+    matrix = matrix.reshape(-1, count + extra, free + extra)
+    target = np.r_[points.value * weights, np.zeros(extra)]
+    q, r = np.linalg.qr(matrix)
+    root = np.linalg.inv(r)[:, :free]
+    projected = target @ q
+    misfits = ((target - np.einsum("cij,cj->ci", q, projected)) ** 2).sum(axis=1)
+
+    log_chances = -misfits / 2 - np.log(np.abs(np.diagonal(r, axis1=1, axis2=2))).sum(axis=1)
+    log_chances -= np.repeat(_SCALE_STEPS**2 / 2, len(omegas))
+    chances = np.exp(log_chances - log_chances.max())
+    chances /= chances.sum()
+
+    values = np.einsum("cij,cj->ci", root, projected)
+    mean = chances @ values
+    variance = chances @ ((root**2).sum(axis=2) + (values - mean) ** 2)
+    goodness = Goodness(float(chances @ misfits), count - free)
+    # A form that does not fit gets errors to match.
+    variance *= max(1.0, goodness.chi_squared / max(goodness.degrees_of_freedom, 1))
+    response = np.einsum("c,cij,cnj->in", chances, root, q[:, :count], optimize=True) * weights
+    return Fit(mean, np.sqrt(variance), response, goodness)
+
+
+def power_law(sizes: Reals, points: Estimate[Reals]) -> Fit:
+    """Fits positive points as L^exponent. The exponent is the first value."""
+    logarithms = Estimate(np.log(points.value), points.error / points.value)
+    design = np.column_stack([np.log(sizes), np.ones(len(sizes))])
+    return fit_with_corrections(design, logarithms, sizes, np.ones(len(sizes)))
+
+
+def last_exponent(sizes: Reals, points: Estimate[Reals]) -> Estimate[float]:
+    """The power of L by which positive points grow over about the last doubling of the size."""
+    first = half_size(sizes)
+    span, relative = np.log(sizes[-1] / sizes[first]), points.error / points.value
+    return Estimate(
+        float(np.log(points.value[-1] / points.value[first]) / span),
+        float(np.hypot(relative[-1], relative[first]) / span),
+    )
+
+
+def half_size(sizes: Reals) -> int:
+    """The place of the size that is nearest to half the largest."""
+    return int(np.abs(np.log(2 * sizes[:-1] / sizes[-1])).argmin())
+
+
+def by_size(replicates: list[Reals]) -> Estimate[Reals]:
+    """From the jackknife replicates of one number for each size."""
+    estimates = [jackknife_estimate(own) for own in replicates]
+    return Estimate(np.array([one.value for one in estimates]), np.array([one.error for one in estimates]))
+
+
+def reciprocal(estimate: Estimate[float]) -> Estimate[float]:
+    return Estimate(1 / estimate.value, estimate.error / estimate.value**2)
+
+
+def pair_estimates(
+    sizes: list[int], places: Estimate[Reals], shifts: Reals
+) -> dict[tuple[int, int], Estimate[float]]:
+    """For each two neighbouring sizes, the limit of places that lie a multiple of `shifts` from it."""
+    estimates = {}
+    for index, pair in enumerate(pairwise(sizes)):
+        own = slice(index, index + 2)
+        weights = np.array([-shifts[index + 1], shifts[index]]) / (shifts[index] - shifts[index + 1])
+        error = np.linalg.norm(weights * places.error[own])
+        estimates[pair] = Estimate(float(weights @ places.value[own]), float(error))
+    return estimates

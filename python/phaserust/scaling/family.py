@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from .._base.checks import whole_number
+from ..data.snapshots import Snapshots
 from ..models import Model
 
 #: By dimension: the default sizes. Small ones are cheap, and show how large the corrections to scaling are.
@@ -90,6 +91,10 @@ def require_period(cells: dict[int, tuple[int, ...]], period: int) -> None:
 def dimension_of(sizes: list[int], sites: list[int]) -> float:
     """That of the axes which grow: one for a strip, and two for a film."""
     return round(math.log(sites[-1] / sites[0]) / math.log(sizes[-1] / sizes[0]), 6)
+
+
+def sets_dimension(sets: dict[int, Snapshots]) -> float:
+    return dimension_of(list(sets), [data.geometry.n_sites for data in sets.values()])
 
 
 def twisted_axes(small: Model, large: Model) -> tuple[int, ...]:

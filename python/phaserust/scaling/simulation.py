@@ -53,6 +53,8 @@ class Simulation(Source):
         The work so far that more effort would multiply.
     """
 
+    can_sample = True
+
     def __init__(
         self,
         family: Family,

@@ -41,6 +41,7 @@ class Source(ABC):
     dimension: float
     order: OrderFunction | None
     twisted_axes: tuple[int, ...]
+    can_sample = False
 
     @abstractmethod
     def model(self, size: int) -> Model: ...

@@ -4,8 +4,9 @@ If an operation is a symmetry, any feature of a sample and of its image have the
 value of the parameters. The features are short products of random projections of the spins.
 """
 
+import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import chdtri
@@ -19,7 +20,7 @@ from ..stats.estimates import group_sums
 #: The chance of rejecting a true symmetry, which only costs some training samples.
 _FALSE_ALARM = 1e-3
 #: Spins that are looked at. A broken symmetry that so many do not show cannot blind a network either.
-_MOST_SPINS = 2**20
+_MOST_SPINS = 2**19
 _FEWEST_SAMPLES = 400
 #: Stretches of the parameters that are tested apart, since a field through zero cancels in the whole.
 _STRETCHES = 8
@@ -31,7 +32,9 @@ class _Test:
         self.cells = np.unique(np.stack([stretches, groups]), axis=1, return_inverse=True)[1].ravel()
         self.stretch_of_cell = stretches[np.unique(self.cells, return_index=True)[1]]
         width = space.spins.inputs(samples[:1]).size // int(np.prod(space.cells))
-        self.directions = rng.normal(size=(3, width)).astype(np.float32)
+        # No weight is near zero, so that no product of channels is lost.
+        sizes, signs = rng.uniform(0.5, 1.5, (4, width)), rng.choice([-1, 1], (4, width))
+        self.directions = (sizes * signs).astype(np.float32)
         # Flat, staggered, smooth and rough weights over the cells show what depends on position.
         places = np.indices(space.cells).reshape(len(space.cells), -1)
         smooth = np.cos(2 * np.pi * places / np.array(space.cells)[:, None] + 1)
@@ -44,7 +47,8 @@ class _Test:
         inputs = (
             self.space.spins.inputs(samples).reshape(len(samples), *cells, -1).astype(np.float32, copy=False)
         )
-        first, second, third = (np.einsum("...c,c->...", inputs, direction) for direction in self.directions)
+        projections = [np.einsum("...c,c->...", inputs, direction) for direction in self.directions]
+        first, second, third, _ = projections
         steps = [
             step for step in itertools.product((0, 1, -1), repeat=len(cells)) if 0 < np.abs(step).sum() <= 2
         ]
@@ -53,10 +57,25 @@ class _Test:
         )
         pairs = [first * np.roll(second, step, axes) for step in steps]
         fields = [first, second, first * second, first * second * third, *pairs]
-        fields += [pair * np.roll(third, -1, 1) for pair in pairs[:3]]
-        return np.hstack([field.reshape(len(field), -1) @ self.weights for field in fields]).astype(
-            np.float64
-        )
+        by_place = [field.reshape(len(field), -1) @ self.weights for field in fields]
+        return np.column_stack([*by_place, *self._many_spin_sums(projections)]).astype(np.float64)
+
+    def _many_spin_sums(self, projections: list[Array]) -> Iterator[Array]:
+        """Products of three and four spins round a face. Triangles and plaquettes show in no pair."""
+        axes = range(1, 1 + len(self.space.cells)) if self.space.lattice.kind != "graph" else ()
+        faces = [(face, ((0, 0), (0, 1), (1, 0), (1, 1))) for face in itertools.combinations(axes, 2)]
+        faces += [((1,), ((0,), (1,), (2,), (3,)))] if len(axes) == 1 else []
+        # With several spins in a cell, a product may visit one cell twice.
+        pick = itertools.combinations_with_replacement if self.space.per_cell > 1 else itertools.combinations
+        for face, corners in faces:
+            moved = [{step: np.roll(field, step, face) for step in corners} for field in projections]
+            for steps in (*pick(corners, 3), *pick(corners, 4)):
+                if len(set(steps)) > 2:
+                    factors = [
+                        own[step].reshape(len(projections[0]), -1)
+                        for own, step in zip(moved, steps, strict=False)
+                    ]
+                    yield np.einsum("ns,ns->n", functools.reduce(np.multiply, factors[1:]), factors[0])
 
     def passes(self, operation: Callable[[Array], Array]) -> bool:
         changes = self._features(operation(self.samples)) - self.features

@@ -21,6 +21,7 @@ from .updates import describe
 #: of a ladder is longer.
 _RECORDS_PER_CHAIN, _RECORDS_PER_LADDER = 32, 128
 #: The fewest chains: to hold some out in training, and for error bars that are right to an eighth.
+#: Ladders span all temperatures, so a data set needs as many of them as a measurement does.
 _FEWEST_CHAINS, _FEWEST_MEASURING = 10, 32
 #: More chains than this, or than four blocks hold, only add burn-in to a measurement.
 _ENOUGH_MEASURING, _ENOUGH_BLOCKS = 128, 4
@@ -170,7 +171,7 @@ def lay_out(tuning: Tuning, recording: Recording, stream: tuple[int, ...], keep:
 def _ladder_counts(request: Request, tuning: Tuning, keep: bool) -> tuple[int, int]:
     """The independent chains or ladders at a temperature: in all, and in one block."""
     n, rungs = request.n_samples, len(tuning.rungs)
-    fewest = min(n, _FEWEST_CHAINS if keep else _FEWEST_MEASURING)
+    fewest = min(n, _FEWEST_CHAINS if keep and rungs == 1 else _FEWEST_MEASURING)
     wanted = max(fewest, n // _FEWEST_RECORDS)
     schedule = tuning.burn_in.schedule + tuning.spacing.schedule
     per_block = request.model.native.bundle_width(min(wanted * rungs, BIT_LANES), schedule)

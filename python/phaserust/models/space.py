@@ -72,16 +72,27 @@ class Space:
             density[batch] = np.abs(charges).sum(axis=1, dtype=np.int32) / charges.shape[1]
         return density
 
-    def positions(self, product: Product) -> Array:
-        """Where in space each different place of a product lies.
+    @property
+    def has_links(self) -> bool:
+        """As many channels as axes are taken for links."""
+        return self.per_cell == self.channels == len(self.cells) > 1
 
-        As many channels as axes are taken for links, in whichever order makes the product compact.
-        """
-        places, axes = np.array(list(dict.fromkeys(product))), len(self.cells)
-        bases = [np.repeat(self.lattice.basis, self.channels or 1, axis=0)]
-        if self.per_cell == self.channels == axes > 1:
-            bases = [np.eye(axes) / 2, np.eye(axes)[::-1] / 2]
-        options = [(places[:, :-1] + basis[places[:, -1]]) @ self.lattice.cell_vectors for basis in bases]
+    @property
+    def bases(self) -> list[Array]:
+        """Where in a cell its spins may lie. Links may be in the order of the axes, or in that of x, y, z."""
+        halves = np.eye(len(self.cells)) / 2
+        return (
+            [halves, halves[::-1]]
+            if self.has_links
+            else [np.repeat(self.lattice.basis, self.channels or 1, axis=0)]
+        )
+
+    def positions(self, product: Product) -> Array:
+        """Where in space each different place of a product lies, in the basis that makes it most compact."""
+        places = np.array(list(dict.fromkeys(product)))
+        options = [
+            (places[:, :-1] + basis[places[:, -1]]) @ self.lattice.cell_vectors for basis in self.bases
+        ]
         return np.asarray(min(options, key=lambda points: points.var(axis=0).sum()))
 
     def name_of(self, product: Product) -> str:

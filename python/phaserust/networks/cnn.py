@@ -11,7 +11,7 @@ from ..models import Model, PairModel, Space
 from .base import Network, shuffled_batches
 from .encoding import Encoding
 from .layers import Adam, Batch, Layers
-from .patches import MOST_PATTERNS, histograms, patterns, unfold
+from .patches import MOST_PATTERNS, faces_of_links, histograms, patterns, unfold
 
 
 class _Recipe(NamedTuple):
@@ -228,6 +228,16 @@ class CNN(Network):
             # Only differences of angles mean anything, and half the kernels start out blind to small ones.
             kernels[:, :-1] -= kernels[:, :-1].mean(axis=1, keepdims=True)
             kernels[::2, -1] = -np.abs(kernels[::2]).sum(axis=1) / 2
+        space = self.encoding_.space
+        if space and space.has_links and self.kernel_size > 1:
+            # Gradients find a product of four links among 24 inputs only from a start on few of them.
+            faces = np.resize(
+                faces_of_links(space.bases, self.kernel_size),
+                (shape[0], len(space.cells) * self.kernel_size ** len(space.cells)),
+            )
+            support = faces.repeat((shape[1] - 1) // faces.shape[1], axis=1)
+            kernels[:, :-1] = np.sign(kernels[:, :-1]) * support / np.sqrt(support.sum(axis=1, keepdims=True))
+            kernels[::3, -1] = -1
         hidden[:] = rng.normal(size=(len(hidden), units, 1 if positions else shape[0]))
         activations = layers.activations(layers.features(sample)[0])
         spread = np.maximum(activations.std(axis=0), 1e-6)

@@ -1,5 +1,6 @@
 """The patches that a kernel sees, one for each position or as a histogram."""
 
+import itertools
 import math
 from typing import Any
 
@@ -72,3 +73,14 @@ def histograms(prepared: Array, alphabet: Array, axes: int, size: int, periodic:
             np.bincount(bins.ravel(), minlength=len(codes) * kinds).reshape(-1, kinds) / codes.shape[1]
         )
     return found
+
+
+def faces_of_links(bases: list[Array], size: int) -> Array:
+    """``[face, place and link]``: which inputs of a kernel surround each face of its first cell."""
+    axes, masks = len(bases[0]), []
+    corners = np.array(list(np.ndindex((size,) * axes)))
+    for basis in bases:
+        links = (corners[:, None] + basis).reshape(-1, axes)
+        for first, second in itertools.combinations(np.eye(axes) / 2, 2):
+            masks.append(np.abs(links - first - second).sum(axis=1) == 0.5)
+    return np.array(masks)

@@ -2,6 +2,7 @@
 
 from .custom import EnergyMachine
 from .gaussian import GaussianMachine
+from .ising import IsingMachine
 from .xy import XYMachine
 
-__all__ = ["EnergyMachine", "GaussianMachine", "XYMachine"]
+__all__ = ["EnergyMachine", "GaussianMachine", "IsingMachine", "XYMachine"]

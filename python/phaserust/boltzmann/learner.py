@@ -37,8 +37,6 @@ class Family(Protocol):
     start: Reals
     temperature: float
 
-    def energy(self, theta: Reals) -> Energy: ...
-
     def mean_derivative(self, theta: Reals, states: Reals) -> Reals:
         """The mean of ∂(E/T)/∂θ."""
 
@@ -147,8 +145,14 @@ class Machine(DensityMixin, BaseEstimator):
         batch = family.data[self._rows(family, rng)]
         start = rng.permutation(particles) if self.method == "pcd" and particles is not None else batch
         time = real_number("k", self.k, positive=True) * (LONG if self.method == "mcmc" else 1)
-        particles = self._evolve(family.energy(theta), family.temperature, start, time, rng)
+        particles = self._moved(family, theta, start, time, rng)
         return family.mean_derivative(theta, particles) - family.mean_derivative(theta, batch), particles
+
+    def _moved(
+        self, family: Any, theta: Reals, states: Reals, time: float, rng: np.random.Generator
+    ) -> Reals:
+        """The states after so much of the machine's dynamics."""
+        return self._evolve(family.energy(theta), family.temperature, states, time, rng)
 
     def _rows(self, family: Family, rng: np.random.Generator) -> Array:
         """An even number of rows: one batch, or as many as it takes for their noise to leave no bias."""

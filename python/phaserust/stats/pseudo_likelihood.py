@@ -12,6 +12,7 @@ from .._base.checks import Array, Reals
 
 #: In nats: the fit ends when a step would gain less.
 _TOLERANCE, _MOST_STEPS = 1e-3, 50
+_MOST_QUASI_NEWTON_STEPS = 5000
 #: Beyond this gain, single precision would overflow.
 _LARGEST_GAIN = 60.0
 
@@ -78,8 +79,14 @@ def maximise(design: Design, start: Reals, ridge: float) -> tuple[Reals, float]:
         from scipy.optimize import minimize
 
         found = minimize(
-            lambda point: objective(point)[:2], start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}
+            lambda point: objective(point)[:2],
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            options={"ftol": 1e-7, "maxiter": _MOST_QUASI_NEWTON_STEPS},
         )
+        if found.nit >= _MOST_QUASI_NEWTON_STEPS:
+            raise RuntimeError(f"the pseudo-likelihood did not reach its maximum in {found.nit} steps")
         return found.x, float(found.fun)
     parameters, (loss, gradient, chances) = start, objective(start)
     for _ in range(_MOST_STEPS if len(start) else 0):

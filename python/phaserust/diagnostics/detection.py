@@ -1,5 +1,7 @@
 """Other detectors of a transition, on the same held-out samples as the confusion scan."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
@@ -7,35 +9,39 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from .._base.checks import Array, child_seed, resolve_seed, row_batches
-from ..data.dataset import Dataset
+from ..data.snapshots import Snapshots
 from ..networks import CNN
 from ..networks.encoding import Encoding
-from .curves import Curve, Signal, Smoother
+from .curves import Curve
 from .folds import Folds
 from .scans import confusion_scan
+from .signals import Signal, Smoother
 
 
-def detectors(data: Dataset, seed: int | None = 0, progress: bool | None = None) -> dict[str, Curve | Signal]:
-    """Four ways to look for a transition in one data set. Each result has `peaks` and `peak`.
+def detectors(
+    data: Snapshots, seed: int | None = 0, progress: bool | None = None
+) -> dict[str, Curve | Signal]:
+    """Several ways to look for a transition in one data set. Each result has `peaks` and `peak`.
 
     ``"confusion"``
         As from `confusion`.
     ``"energy_histogram"``
         The best classifier there can be in equilibrium, from histograms of the energy, with no training.
+        It needs a model.
     ``"pca"``
-        How fast the length of the leading principal components falls with temperature.
+        How fast the length of the leading principal components changes.
     ``"prediction"``
-        The derivative of the temperature that a regression predicts (Schäfer and Lörch, 2019).
+        The derivative of the parameter that a regression predicts (Schäfer and Lörch, 2019).
     """
-    curve = confusion_scan(Folds(data, resolve_seed(seed)), None, None, None, -1, progress)
+    curve = confusion_scan(Folds(data, resolve_seed(seed)), None, None, None, progress)
     return {"confusion": curve, **other_detectors(curve)}
 
 
 def other_detectors(curve: Curve) -> dict[str, Curve | Signal]:
-    found: dict[str, Curve | Signal] = {
-        "energy_histogram": energy_histogram(curve.folds),
-        "pca": principal_components(curve.folds),
-    }
+    found: dict[str, Curve | Signal] = {}
+    if curve.folds.data.model:
+        found["energy_histogram"] = energy_histogram(curve.folds)
+    found["pca"] = principal_components(curve.folds)
     if curve.networks:
         found["prediction"] = prediction(curve)
     return found
@@ -58,11 +64,11 @@ def energy_histogram(folds: Folds) -> Curve:
 def principal_components(folds: Folds) -> Signal:
     """Wang (2016). The components need no labels, so they come from a subsample of all the data."""
     data = folds.data
-    encoding = Encoding.of(data.model, "spins", data.model.shape)
+    encoding = Encoding.of(data.space, "spins", data.space.shape)
     width = encoding.inputs(data.configurations[:1]).size
     rng = np.random.default_rng(child_seed(folds.seed, 2))
     rows = rng.permutation(len(data))[: int(np.clip(2**23 // width, 50, 4000))]
-    inputs = encoding.inputs(data.configurations[rows], rng).reshape(len(rows), -1)
+    inputs = encoding.inputs(encoding.augmented(data.configurations[rows], rng)).reshape(len(rows), -1)
     if np.ptp(inputs, axis=0).max() == 0:
         return Smoother(folds).derivative(np.zeros(len(folds.rows)))
     analysis = PCA(
@@ -74,15 +80,18 @@ def principal_components(folds: Folds) -> Signal:
         encoding.inputs(data.configurations[folds.rows[batch]]).reshape(-1, width) @ leading.T
         for batch in row_batches(len(folds.rows), width)
     ]
-    return Smoother(folds).derivative(
-        -np.linalg.norm(np.concatenate(projections), axis=1) / np.sqrt(data.model.lattice.n_sites)
-    )
+    amplitudes = np.concatenate(projections) / np.sqrt(data.space.n_sites)
+    # The sign of a single component counts unless a symmetry reverses it.
+    signed = len(leading) == 1 and not data.space.symmetry.spins.mirror
+    score = amplitudes[:, 0] if signed else np.linalg.norm(amplitudes, axis=1)
+    rises = np.cov(folds.index, score)[0, 1] >= 0
+    return Smoother(folds).derivative(score if rises else -score)
 
 
 def prediction(curve: Curve) -> Signal:
     """A linear regression on the first layer of each fold's network.
 
-    A regression that could resolve every temperature would have the slope one everywhere; a weak
+    A regression that could resolve every value would have the slope one everywhere; a weak
     one changes fastest where the samples do.
     """
     data, predicted = curve.folds.data, []
@@ -92,7 +101,9 @@ def prediction(curve: Curve) -> Signal:
         if not isinstance(network, CNN):
             seen, unseen = np.abs(seen), np.abs(unseen)
         regression = make_pipeline(StandardScaler(), Ridge(alpha=0.1 * len(train))).fit(
-            seen, data.temperature[train]
+            seen, curve.folds.values[data.point[train]]
         )
         predicted.append(regression.predict(unseen))
-    return Smoother(curve.folds).derivative(np.concatenate(predicted))
+    signal = Smoother(curve.folds).derivative(np.concatenate(predicted))
+    # If nothing was learned, what is left is the offset between the folds' regressions.
+    return signal if curve.is_informative else replace(signal, found=[])

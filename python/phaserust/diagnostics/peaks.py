@@ -1,5 +1,6 @@
 """Peaks that stand out from the noise, and from both ends of the range."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,13 +20,22 @@ class Peak(NamedTuple):
     position: Estimate[float]
     #: Its prominence in standard errors.
     clarity: float
+    #: The ends of the gap in the samples that it lies in, if it does.
+    gap: tuple[float, float] | None = None
 
 
-def significant_peaks(positions: Reals, replicates: Reals, least_share: float = 0.0) -> list[Peak]:
+def significant_peaks(
+    positions: Reals,
+    replicates: Reals,
+    least_share: float = 0.0,
+    trainings: Reals | None = None,
+    gaps: Sequence[int] = (),
+) -> list[Peak]:
     """The peaks of ``replicates[0]``, most prominent first. The other rows are bootstrap copies of it.
 
     A peak must rise above the lowest point on either side, before any higher one, by `SIGNIFICANCE`
-    errors and by `least_share` of its own height.
+    errors and by `least_share` of its own height. `trainings` holds the curve of each network on the
+    same samples. `gaps` are the indices of positions that stand for a wide gap in the samples.
     """
     curve, kept = replicates[0], []
     tops, properties = find_peaks(curve, prominence=0)
@@ -36,24 +46,46 @@ def significant_peaks(positions: Reals, replicates: Reals, least_share: float = 
             kept.append((top, prominence, float(clarity), left, right))
     # A peak ends at the valley before the next one, which would otherwise pull its centroid.
     valleys = [first[0] + curve[first[0] : second[0]].argmin() for first, second in pairwise(kept)]
-    ends, found = [0, *valleys, len(curve) - 1], []
+    ends, found = [0, *valleys, len(curve) - 1], {}
     for (top, prominence, clarity, left, right), (low, high) in zip(kept, pairwise(ends), strict=False):
-        found.append(
-            (
-                prominence,
-                Peak(_position(positions, replicates, top, max(left, low), min(right, high)), clarity),
-            )
+        depth = _CAP * (curve[top] - max(curve[max(left, low)], curve[min(right, high)]))
+        # A curve that is still near its top at the edge of a gap may have its real top anywhere inside.
+        beside = (
+            gap
+            for gap in gaps
+            if curve[min(top, gap + 1) : max(top + 1, gap)].min(initial=np.inf) > curve[top] - depth
         )
-    return [peak for _, peak in sorted(found, key=lambda entry: -entry[0])]
+        if (gap := next(beside, None)) is not None:
+            first, last = float(positions[min(gap - 1, top)]), float(positions[max(gap + 1, top)])
+            peak = Peak(
+                Estimate((first + last) / 2, (last - first) / 2),
+                clarity,
+                tuple(positions[[gap - 1, gap + 1]].tolist()),
+            )
+        else:
+            first = max(left, low, *(gap + 1 for gap in gaps if gap < top))
+            span = slice(first, min(right, high, *(gap - 1 for gap in gaps if gap > top)) + 1)
+            peak = Peak(_position(positions, replicates, trainings, top, span, depth), clarity)
+        # Both edges of a gap stand for the same peak.
+        key = peak.gap or top
+        found[key] = max(found.get(key, (prominence, peak)), (prominence, peak), key=lambda entry: entry[0])
+    return [peak for _, peak in sorted(found.values(), key=lambda entry: -entry[0])]
 
 
-def _position(positions: Reals, replicates: Reals, top: int, left: int, right: int) -> Estimate[float]:
-    span = slice(left, right + 1)
-    local, steps = replicates[:, span], np.gradient(positions)[span]
-    depth = _CAP * (replicates[0, top] - max(local[0, 0], local[0, -1]))
-    weights = np.maximum(local - (local.max(axis=1, keepdims=True) - depth), 0) ** 2 * steps
-    centroids = weights @ positions[span] / weights.sum(axis=1)
+def _position(
+    positions: Reals, replicates: Reals, trainings: Reals | None, top: int, span: slice, depth: float
+) -> Estimate[float]:
+    steps = np.gradient(positions[span])
+
+    def centroids(curves: Reals) -> Reals:
+        local = curves[:, span]
+        weights = np.maximum(local - (local.max(axis=1, keepdims=True) - depth), 0) ** 2 * steps
+        return np.asarray(weights @ positions[span] / weights.sum(axis=1))
+
+    found = centroids(replicates)
     # The grid limits the position as well as the noise does.
-    return Estimate(
-        float(centroids[0]), float(np.hypot(centroids[1:].std(), steps[top - left] / np.sqrt(12)))
-    )
+    variance = found[1:].var() + steps[top - span.start] ** 2 / 12
+    if trainings is not None and len(trainings) > 1:
+        # The trainings share most of their samples, so their errors are not taken to average out.
+        variance += centroids(trainings).var(ddof=1)
+    return Estimate(float(found[0]), float(np.sqrt(variance)))

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,7 @@ from .._base.checks import (
     require_memory,
     resolve_seed,
 )
+from .._base.display import Displayed
 from .._base.files import PathLike
 from ..models import Lattice, Model, Space
 from ..models.spins import Spins
@@ -28,8 +29,11 @@ from .independence import FEWEST_CHAINS, held_out, independent_groups
 from .parameters import checked_chains, checked_parameters, distinct_values, within
 from .plain_observables import observe_plain, plain_observables
 
+if TYPE_CHECKING:
+    import pandas
 
-class Snapshots:
+
+class Snapshots(Displayed):
     """Samples with no known Hamiltonian. Every array has one row for each sample.
 
     Parameters
@@ -283,6 +287,20 @@ class Snapshots:
         return ValueError(
             f"these snapshots have no model, and {what} needs one; attach it with "
             "phaserust.Dataset(model, data.configurations, temperature, data.chain), or learn it with phaserust.infer_model"
+        )
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each sample, with its parameters, its chain and its observables. It needs pandas."""
+        import pandas
+
+        observed = {name: self.observable(name) for name in self.observables}
+        return pandas.DataFrame(
+            self.parameters
+            | {
+                name: own
+                for name, own in ({"chain": self.chain} | observed).items()
+                if name not in self.parameters
+            }
         )
 
     def save(self, path: PathLike) -> None:

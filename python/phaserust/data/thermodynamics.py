@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._base.checks import Array, Reals, row_batches, temperature_array
+from .._base.display import Displayed
 from .._base.files import PathLike, write_text
 from .._base.tables import text_table
 from ..models import Model
@@ -22,6 +23,8 @@ from ..stats.reweighting import GROUPS, MOST_STATES, Reweighting, histogram_rows
 from .quantities import quantities
 
 if TYPE_CHECKING:
+    import pandas
+    import xarray
     from matplotlib.figure import Figure
 
     from .dataset import Dataset
@@ -45,7 +48,7 @@ class Measurements(NamedTuple):
     per_bin: int = 1
 
 
-class Statistics(Mapping[str, Estimate[Reals]]):
+class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
     """Thermal averages by name, each an `Estimate` of arrays over `temperatures`.
 
     All are per site. ``"energy"``, ``"magnetization"`` ⟨|m|⟩, ``"magnetization_squared"``,
@@ -145,14 +148,16 @@ class Statistics(Mapping[str, Estimate[Reals]]):
         return {**scalars, "autocorrelation_time": self.autocorrelation_time}
 
     def __repr__(self) -> str:
+        return text_table(*self.written())
+
+    def written(self) -> tuple[list[str], list[tuple[str, ...]]]:
+        """The header and the rows of a table to read."""
         shown = {name: one for name, one in self._columns().items() if not name.endswith("_squared")}
         columns = [list(map(with_error, one.value, one.error)) for one in shown.values()]
         rows = zip(
             [f"{t:g}" for t in self.temperatures], *columns, [f"{r:.3f}" for r in self.r_hat], strict=True
         )
-        return text_table(
-            ["T", *(name.replace("autocorrelation_time", "tau") for name in shown), "r_hat"], rows
-        )
+        return ["T", *(name.replace("autocorrelation_time", "tau") for name in shown), "r_hat"], list(rows)
 
     def to_json(self, path: PathLike | None = None) -> str:
         """Everything as one JSON object, which is also written to `path` if there is one."""
@@ -172,8 +177,7 @@ class Statistics(Mapping[str, Estimate[Reals]]):
             write_text(path, text + "\n")
         return text
 
-    def to_csv(self, path: PathLike | None = None) -> str:
-        """A row for each temperature, which is also written to `path` if there is one."""
+    def _table(self) -> dict[str, Array]:
         estimates = self._columns()
         for column, distance in enumerate(self.distances):
             function = self["correlation_function"]
@@ -183,8 +187,27 @@ class Statistics(Mapping[str, Estimate[Reals]]):
         columns: dict[str, Array] = {"temperature": self.temperatures, "n_samples": self.n_samples}
         for name, estimate in estimates.items():
             columns |= {name: estimate.value, f"{name}_error": estimate.error}
-        columns["r_hat"] = self.r_hat
-        text = io.StringIO()
+        return columns | {"r_hat": self.r_hat}
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each temperature, with the columns of `to_csv`. It needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(self._table()).set_index("temperature")
+
+    def to_xarray(self) -> "xarray.Dataset":
+        """Each quantity and its error, over the temperature and the distance. It needs xarray."""
+        import xarray
+
+        variables = {}
+        for name, estimate in {**self, **self._columns()}.items():
+            axes = ("temperature", "distance")[: estimate.value.ndim]
+            variables |= {name: (axes, estimate.value), f"{name}_error": (axes, estimate.error)}
+        return xarray.Dataset(variables, {"temperature": self.temperatures, "distance": self.distances})
+
+    def to_csv(self, path: PathLike | None = None) -> str:
+        """A row for each temperature, which is also written to `path` if there is one."""
+        columns, text = self._table(), io.StringIO()
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         csv.writer(text, lineterminator="\n").writerows([list(columns), *rows])
         if path is not None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._base.checks import Array, Reals, child_seed, resolve_seed
+from .._base.display import Displayed
 from .._base.files import PathLike
 from ..data.snapshots import Snapshots
 from ..models.terms import Product
@@ -32,7 +33,7 @@ _NOISE_FLOOR = 1.0
 
 
 @dataclass(repr=False)
-class PhaseDiagram:
+class PhaseDiagram(Displayed):
     """What `phase_diagram` found. Arrays run along the first parameter, and then along the second.
 
     Attributes
@@ -64,6 +65,11 @@ class PhaseDiagram:
     @property
     def axes(self) -> dict[str, Reals]:
         return self.data.axes
+
+    @property
+    def centres(self) -> list[tuple[int, ...]]:
+        """For each region, the indices of the point that lies deepest inside it."""
+        return [_deepest(self.labels == label) for label in range(len(self.names))]
 
     @property
     def verdict(self) -> str:
@@ -124,11 +130,6 @@ class PhaseDiagram:
         from ..report import save_report
 
         save_report(self, path, title)
-
-    def _repr_html_(self) -> str:
-        from ..report import summary_html
-
-        return summary_html(self)
 
 
 def phase_diagram(data: Snapshots, *, seed: int | None = 0) -> PhaseDiagram:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from .._base.checks import Array, Reals, numeric_array, resolve_seed, whole_number
+from .._base.display import Displayed
 from ..data.snapshots import Snapshots
 from ..models import Space
 from ..models.terms import Product
@@ -30,12 +31,14 @@ _MOST_SAMPLES = 16_000
 #: A finer scan is binned, which keeps the fit quick and leaves it nearly exact.
 _MOST_POINTS = 32
 _SAMPLES_PER_POINT = 8
+#: The default limit on the sets of terms. Longer formulas are not read.
+MOST_TERMS = 5
 #: Samples for each term that is asked for.
 _SAMPLES_PER_TERM = 10
 
 
 @dataclass(frozen=True, repr=False)
-class Formula:
+class Formula(Displayed):
     """A sum of local correlators, each averaged over the lattice. Call it on configurations of any size.
 
     Two states count as −1 and +1. A pair of labels stands for δ(s, s′), and a pair of angles for cos(φ − φ′).
@@ -108,7 +111,7 @@ def find_formula(
     *,
     window: int | None = None,
     max_sites: int = 4,
-    max_terms: int = 5,
+    max_terms: int = MOST_TERMS,
     seed: int | None = 0,
 ) -> Formula | None:
     """Find the local correlators that carry the change along a scan, or None if none is confirmed.
@@ -134,7 +137,7 @@ def find_formula(
     >>> find_formula(data).names
     ['plaquette']
     """
-    if whole_number("max_terms", max_terms) * _SAMPLES_PER_TERM > len(data) and max_terms > 5:
+    if whole_number("max_terms", max_terms) * _SAMPLES_PER_TERM > len(data) and max_terms > MOST_TERMS:
         raise ValueError(
             f"max_terms = {max_terms} needs {max_terms * _SAMPLES_PER_TERM} samples, but there are {len(data)}"
         )

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._base.checks import Reals, resolve_seed, whole_number
+from .._base.display import Displayed
 from ..data.snapshots import Snapshots
 from ..models import XY, Clock, Hamiltonian, Heisenberg, Lattice, Model, Potts, Space
 from ..models.spins import Angles, Directions, Labels, Numbers, RealValues, UnitVectors
@@ -42,7 +43,7 @@ _PAIR_MODELS: dict[type, Any] = {Labels: Potts, Directions: Clock, Angles: XY, U
 
 
 @dataclass(frozen=True, repr=False)
-class Inference:
+class Inference(Displayed):
     """What `infer_model` found.
 
     Attributes

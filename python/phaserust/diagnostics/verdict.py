@@ -1,188 +1,274 @@
 """Findings in plain words. Every statement rests on a measurement; known answers play no part."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..models import Model
-from ..scaling import Transition
-from ..scaling.binder import critical_window
+from ..data.snapshots import Snapshots
 from ..stats.estimates import Estimate
+from .assessment import Assessment
 from .curves import Curve
-from .ranking import Match
+from .peaks import SIGNIFICANCE
+from .ranking import FORMULA, Match, falls_short
+from .signals import BLUR, Signal
 
-
-class Findings(NamedTuple):
-    model: Model
-    curves: dict[str, Curve]
-    rankings: dict[str, list[Match]]
-    features: str
-    equilibrium: bool
-    heat_peaks: list[Estimate[float]]
-    transition: Transition | None
-    sizes: tuple[int, ...]
-    obstacle: str | None
+#: In errors: two values agree within the first, and differ beyond the second. Between, it is undecided.
+_AGREE, _DIFFER = 2.0, 3.0
+#: The range that a finite lattice rounds is taken as that where the sensitivity keeps this share of its peak.
+_ROUNDED = 0.5
+#: The accuracy at a transition stands out by about a point on small lattices, so a larger error hides it.
+_NOISY_ACCURACY = 0.01 / SIGNIFICANCE
+_WORDS = {
+    "energy": "the energy",
+    "magnetization": "the magnetisation",
+    "staggered_magnetization": "the staggered magnetisation",
+    "vortex_density": "the vortex density",
+    "neighbour_correlation": "the correlation of neighbours",
+    "mean": "the mean value",
+    FORMULA: "the formula",
+    "energy_histogram": "the energy histogram",
+    "pca": "PCA",
+    "prediction": "the prediction",
+}
 
 
 def spoken(name: str) -> str:
     """A built-in name as words. Users' names stay as they are."""
-    words = {
-        "energy": "the energy",
-        "magnetization": "the magnetisation",
-        "staggered_magnetization": "the staggered magnetisation",
-        "vortex_density": "the vortex density",
-    }
-    return words.get(name, f"“{name}”")
+    return _WORDS.get(name, f"“{name}”")
 
 
-def _heat_peak_at(findings: Findings, peak: Estimate[float]) -> Estimate[float] | None:
-    # Both peaks are broad and lopsided, so they agree no better than their smoothing.
-    blur = 0.05 * np.ptp(findings.curves[findings.features].guesses)
-    near = (
-        heat
-        for heat in findings.heat_peaks
-        if abs(heat.value - peak.value) <= blur + 2 * np.hypot(heat.error, peak.error)
-    )
-    return next(near, None)
+@dataclass
+class Verdict:
+    data: Snapshots
+    curves: dict[str, Curve]
+    #: The key of the curve with the clearest peak.
+    features: str
+    thresholds: dict[str, Curve]
+    rankings: dict[str, list[Match]]
+    found: Assessment
+    retrained: list[str]
+    #: Called only if there is no peak.
+    other_detectors: Callable[[], dict[str, Curve | Signal]]
 
+    @property
+    def curve(self) -> Curve:
+        return self.curves[self.features]
 
-def relation(findings: Findings, peak: Estimate[float]) -> str:
-    """What a peak is, given a scaling analysis."""
-    transition = findings.transition
-    if transition is None:
-        return "crossover"
-    distance, noise = abs(peak.value - transition.value), np.hypot(peak.error, transition.error)
-    at_heat_peak = _heat_peak_at(findings, peak) is not None
-    if transition.nu is None:
-        # The specific heat is smooth through a Kosterlitz–Thouless transition, and peaks elsewhere.
-        return (
-            "specific_heat_peak" if at_heat_peak else "transition" if distance <= 2 * noise else "unexplained"
+    @property
+    def name(self) -> str:
+        return self.data.parameter
+
+    @cached_property
+    def _heat_peaks(self) -> list[Estimate[float]]:
+        """Only in equilibrium with the model is the sensitivity of its energy the specific heat."""
+        return self.thresholds["energy"].sensitivity.peaks if self.found.model_holds else []
+
+    def _heat_peak_at(self, peak: Estimate[float]) -> Estimate[float] | None:
+        # Both peaks are broad and lopsided, so they agree no better than their smoothing.
+        blur = BLUR * np.ptp(self.curve.guesses)
+        near = (
+            heat
+            for heat in self._heat_peaks
+            if abs(heat.value - peak.value) <= blur + _AGREE * (heat - peak).error
         )
-    if distance <= 2 * noise:
-        return "transition"
-    lattice = findings.model.lattice
-    # Free surfaces shift a transition several times as far.
-    window = critical_window(transition, min(lattice.cells)) * (1 if lattice.periodic else 3)
-    if distance <= window + 2 * noise:
-        return "finite_size_shift"
-    return "specific_heat_peak" if at_heat_peak else "unexplained"
+        return next(near, None)
 
+    def relation(self, peak: Estimate[float]) -> str:
+        """What a peak is, given a scaling analysis."""
+        transition, finding = self.found.transition, self.found.scaling_finding
+        if transition is None:
+            return "crossover" if finding and finding.answer is False else "undecided"
+        errors = abs(peak.value - transition.value) / np.hypot(peak.error, transition.error)
+        at_heat_peak = self._heat_peak_at(peak) is not None
+        # The specific heat is smooth through a Kosterlitz–Thouless transition, and peaks elsewhere.
+        peaks_elsewhere = transition.kind == "kosterlitz_thouless"
+        lower = transition.lower
+        if lower and abs(peak.value - lower.value) < abs(peak.value - transition.value):
+            errors = abs(peak.value - lower.value) / np.hypot(peak.error, lower.error)
+        if errors <= _AGREE:
+            return "undecided" if peaks_elsewhere and at_heat_peak else "transition"
+        if not peaks_elsewhere and self._rounded_together(peak, transition):
+            return "finite_size_shift"
+        if errors <= _DIFFER:
+            return "undecided"
+        return "specific_heat_peak" if at_heat_peak else "unexplained"
 
-def sentences(findings: Findings) -> Iterator[str]:
-    for name in sorted(findings.curves, key=lambda name: name != findings.features):
-        yield _about_network(name, findings.curves[name], findings.rankings[name])
-    curve = findings.curves[findings.features]
-    if not findings.equilibrium:
-        yield "These samples are quenched, so their peak need not be that of the equilibrium model."
-    if findings.sizes:
-        yield _about_scaling(findings)
-    elif findings.obstacle:
-        yield f"The scaling analysis gave no answer: {findings.obstacle}."
-    if curve.peak is None:
-        if findings.transition:
-            inside = curve.guesses[0] < findings.transition.value < curve.guesses[-1]
+    def _rounded_together(self, peak: Estimate[float], transition: Estimate[float]) -> bool:
+        """Whether the samples change fast all the way from the peak to the transition."""
+        signal = self.curve.sensitivity
+        heights = np.interp(np.linspace(peak.value, transition.value), signal.positions, signal.value, 0, 0)
+        return bool(heights.min() >= _ROUNDED * heights[0] > 0)
+
+    def sentences(self) -> Iterator[str]:
+        yield from self._about_model()
+        for name in sorted(self.curves, key=lambda name: name != self.features):
+            yield f"{self._about_curve(name)} {self._about_learning(name)}"
+        yield self._about_formula()
+        yield self._about_order()
+        yield from self._about_scaling()
+        if self.curve.peak is None:
+            yield from self._about_no_peak()
+            return
+        yield self._about_peak(
+            f"The peak on {self.features}" if len(self.curves) > 1 else "The peak", self.curve.peak
+        )
+        yield from self._about_other_bumps(self.curve.peak)
+        if self.found.scaling_finding is None:
+            yield (
+                "One lattice size cannot tell a transition from a crossover, or say how far it shifts with size; "
+                "that takes finite-size scaling."
+            )
+
+    def _about_model(self) -> Iterator[str]:
+        finding, inference = self.found.model_finding, self.found.inference
+        if finding and finding.answer is not True:
+            quenched = self.data.settings.get("kind") == "quench"
+            opening = "These samples are quenched, and" if quenched else "These samples"
+            claim = "do not bear out" if finding.answer is False else "are too few to bear out"
+            yield (
+                f"{opening} {claim} equilibrium in the {self.data.model}: {finding.evidence}. "
+                "So nothing here is taken from that model's thermodynamics."
+            )
+        if inference and inference.fits:
+            yield f"They are in equilibrium with {inference.hamiltonian}."
+        elif inference:
+            answer = "fits" if inference.fits is False else "could be confirmed"
+            yield f"No Hamiltonian of short products that was tried {answer}: {inference.evidence}."
+
+    def _about_curve(self, features: str) -> str:
+        curve = self.curves[features]
+        measure = (
+            "confusion curve"
+            if curve.folds.is_even
+            else "sensitivity (used because the grid or the counts are uneven)"
+        )
+        opening = f"On {features}, the network's {measure}"
+        if curve.peak is None:
+            return f"{opening} has no peak that stands out from the noise."
+        gap = curve.found[0].gap
+        inside = (
+            f", in or at the gap from {gap[0]:g} to {gap[1]:g}; samples there would narrow it down"
+            if gap
+            else ""
+        )
+        return f"{opening} peaks at {self.name} = {curve.peak}{inside}."
+
+    def _about_learning(self, features: str) -> str:
+        curve, ranking = self.curves[features], self.rankings[features]
+        if not curve.is_informative:
+            return f"It does no better than guessing, so it has learned nothing about {self.name}."
+        tied = [match.name for match in ranking if match.tied]
+        # The formula is no rival to an observable that it spells out.
+        rivals = [
+            spoken(name) for name in tied[1:] if name != FORMULA and not self._spelled_out(tied[0], name)
+        ]
+        if not tied:
+            text = f"None of the observables fits what it learned; the closest is {spoken(ranking[0].name)}."
+        elif rivals:
+            text = f"It follows {spoken(tied[0])}, but on these data that cannot be told apart from {' or '.join(rivals)}."
+        else:
+            share = ranking[0].disagreement.value
+            text = f"It follows {spoken(tied[0])}: its decisions differ from a threshold on it in {share:.1%} of cases."
+        if features in self.retrained:
+            text += " The default network fell short of the formula, so this is a larger one."
+        if self.found.formula and (gap := falls_short(curve, self.thresholds[FORMULA])):
+            text += f" Its accuracy is {100 * gap:.1f} points below that of a threshold on the formula."
+        return text
+
+    def _spelled_out(self, first: str, second: str) -> bool:
+        return first == FORMULA and np.array_equal(
+            self.thresholds[first].decisions, self.thresholds[second].decisions
+        )
+
+    def _about_formula(self) -> str:
+        answer, evidence = self.found.formula_finding
+        if self.found.formula:
+            names = ", ".join(name.replace("_", " ") for name in self.found.formula.names)
+            return f"The formula that carries the change ({names}) is {self.found.formula}; it is {evidence}."
+        return (
+            f"No formula was found: {evidence}."
+            if answer is False
+            else f"The formula is undecided: {evidence}."
+        )
+
+    def _about_order(self) -> str:
+        answer, evidence = self.found.order_finding
+        if self.found.order:
+            return f"On this lattice, the order is {self.found.order}; {evidence}."
+        return (
+            f"No order was found: {evidence}." if answer is False else f"The order is undecided: {evidence}."
+        )
+
+    def _about_scaling(self) -> Iterator[str]:
+        if self.found.scaled_inference:
+            yield "Scaling assumes that Hamiltonian, and its error includes that of the couplings."
+        if self.found.scaling_finding:
+            yield self.found.scaling_finding.evidence
+
+    def _about_no_peak(self) -> Iterator[str]:
+        curve, signal, transition = self.curve, self.curve.sensitivity, self.found.transition
+        if np.median(curve.error) > _NOISY_ACCURACY:
+            yield (
+                f"With {len(curve.folds.rows):,} tested samples, the accuracy has an error of "
+                f"{100 * np.median(curve.error):.1f} points, which may hide a peak; more samples would tell."
+            )
+        top = int(signal.value.argmax())
+        if curve.is_informative and min(top, len(signal.value) - 1 - top) <= 2 * BLUR * len(signal.value):
+            yield (
+                f"The samples change fastest at the edge of the range, near {self.name} = "
+                f"{signal.positions[top]:.4g}, where no peak can show; a wider range would tell."
+            )
+        others = {"the network's sensitivity": signal} | {
+            spoken(name): own for name, own in self.other_detectors().items()
+        }
+        peaks = [f"{name} peaks at {self.name} = {own.peak}" for name, own in others.items() if own.peak]
+        yield f"Of the other detectors, {'; '.join(peaks) if peaks else 'none has a peak either'}."
+        if transition:
+            inside = curve.guesses[0] < transition.value < curve.guesses[-1]
             yield (
                 "The network misses this transition."
                 if inside
-                else "That is outside the temperatures of the data."
+                else "The transition lies outside the range of the data."
             )
-        elif not findings.sizes:
+        elif self.found.scaling_finding is None:
             yield "One lattice size cannot rule a transition out: a weak one may leave no peak."
-    else:
-        yield _about_peak(
-            findings,
-            f"The peak on {findings.features}" if len(findings.curves) > 1 else "The peak",
-            curve.peak,
-        )
-    # The accuracy can merge two bumps, or lose the weaker one.
-    blur = 0.1 * np.ptp(curve.guesses)
-    bumps = sorted(
-        (bump for own in findings.curves.values() for bump in own.sensitivity.peaks),
-        key=lambda bump: bump.error,
-    )
-    named = list(curve.peaks[:1])
-    for bump in bumps if named else ():
-        if all(abs(bump.value - other.value) > blur for other in named) and _heat_peak_at(findings, bump):
-            named.append(bump)
-            yield _about_peak(findings, f"A second bump in the network's sensitivity, at T = {bump},", bump)
-    if curve.peak and not findings.sizes:
-        yield (
-            "One lattice size cannot tell a transition from a crossover, or say how far it shifts with size; "
-            "that takes finite-size scaling."
-        )
 
-
-def _about_network(features: str, curve: Curve, ranking: list[Match]) -> str:
-    where = (
-        "has no peak that stands out from the noise" if curve.peak is None else f"peaks at T = {curve.peak}"
-    )
-    measure = (
-        "confusion curve"
-        if curve.folds.is_even
-        else "sensitivity (used because the grid or the counts are uneven)"
-    )
-    first = f"On {features}, the network's {measure} {where}."
-    tied = [spoken(match.name) for match in ranking if match.tied]
-    if not curve.is_informative:
-        return f"{first} It does no better than guessing, so it has learned nothing about the temperature."
-    if not tied:
-        return (
-            f"{first} None of the observables fits what it learned; the closest is {spoken(ranking[0].name)}."
-        )
-    if len(tied) > 1:
-        return (
-            f"{first} It follows {tied[0]}, "
-            f"but on these data that cannot be told apart from {' or '.join(tied[1:])}."
-        )
-    return (
-        f"{first} It follows {tied[0]}: "
-        f"its decisions differ from a threshold on it in {ranking[0].disagreement.value:.1%} of cases."
-    )
-
-
-def _about_scaling(findings: Findings) -> str:
-    opening, transition = (
-        f"Finite-size scaling over L = {', '.join(map(str, findings.sizes))}",
-        findings.transition,
-    )
-    if transition is None:
-        hidden = " A glass, or order in a pattern that is neither uniform nor staggered, would not show here."
-        frustrated = findings.model.ground_state is None
-        return f"{opening} finds no transition: the curves of the sizes do not cross.{hidden * frustrated}"
-    if transition.kind == "kosterlitz_thouless":
-        lower = (
-            " Discrete spins also lock into one direction at a lower temperature, "
-            "which this analysis does not locate."
-        )
-        return (
-            f"{opening} finds a Kosterlitz–Thouless transition at T = "
-            f"{transition}.{lower * bool(findings.model.q)}"
-        )
-    if transition.kind == "first_order":
-        return f"{opening} finds a transition at T = {transition}, which scales as a first-order one."
-    return f"{opening} finds a continuous transition at T = {transition}, with ν = {transition.nu}."
-
-
-def _about_peak(findings: Findings, subject: str, peak: Estimate[float]) -> str:
-    heat, transition = _heat_peak_at(findings, peak), findings.transition
-    if not findings.sizes:
-        if heat:
-            return (
-                f"{subject} coincides with a specific-heat peak (T = {heat}), which need not be a transition."
+    def _about_other_bumps(self, peak: Estimate[float]) -> Iterator[str]:
+        """The accuracy can merge two bumps, or lose the weaker one."""
+        bumps = [bump for own in self.curves.values() for bump in own.sensitivity.peaks]
+        named, apart = [peak], 2 * BLUR * np.ptp(self.curve.guesses)
+        for bump in sorted(bumps, key=lambda bump: bump.error):
+            # A network's sensitivity has bumps of its own, so a second witness is needed.
+            witnessed = self._heat_peak_at(bump) or any(
+                abs(bump.value - own.value) < apart / 2 for own in self.curve.peaks
             )
-        return f"{subject} marks where the samples change fastest."
-    if transition is None:
-        return (
-            f"{subject} is a crossover, "
-            f"not a transition{f': the specific heat has a smooth maximum at T = {heat}' if heat else ''}."
-        )
-    gap = f"{abs(peak.value - transition.value):.2g} {'above' if peak.value > transition.value else 'below'}"
-    differs = f"is not the transition. They differ: it lies {gap} it,"
-    finding = {
-        "transition": "is the transition, within the errors",
-        "finite_size_shift": f"is a finite-size shift of the transition: it lies {gap} it",
-        "specific_heat_peak": f"{differs} at a specific-heat peak (T = {heat})",
-        "unexplained": f"{differs} and no specific-heat peak explains it",
-    }[relation(findings, peak)]
-    return f"{subject} {finding}."
+            if witnessed and all(abs(bump.value - other.value) > apart + other.error for other in named):
+                named.append(bump)
+                yield self._about_peak(
+                    f"A second bump in the network's sensitivity, at {self.name} = {bump},", bump
+                )
+
+    def _about_peak(self, subject: str, peak: Estimate[float]) -> str:
+        heat, transition, relation = self._heat_peak_at(peak), self.found.transition, self.relation(peak)
+        if relation == "crossover":
+            return f"{subject} is a crossover, as far as these sizes show."
+        if transition is None:
+            if heat:
+                return f"{subject} coincides with a specific-heat peak (T = {heat}), which need not be a transition."
+            return f"{subject} marks where the samples change fastest."
+        lower = transition.lower
+        is_lower = lower is not None and abs(peak.value - lower.value) < abs(peak.value - transition.value)
+        offset = peak - (lower if lower and is_lower else Estimate(transition.value, transition.error))
+        gap = f"{Estimate(abs(offset.value), offset.error)} {'above' if offset.value > 0 else 'below'}"
+        target = "the lower transition" if is_lower else "the transition"
+        differs = f"is not {target}. They differ: it lies {gap} it"
+        finding = {
+            "transition": f"is {target}, within the errors",
+            "finite_size_shift": f"fits a finite-size shift of {target}: it lies {gap} it, in the range that this size rounds",
+            "specific_heat_peak": f"{differs}, at a specific-heat peak (T = {heat})",
+            "unexplained": f"{differs}, and nothing that was measured explains that",
+            "undecided": f"lies {gap} {target}, which leaves undecided whether they are the same; more samples on a finer grid would tell",
+        }[relation]
+        return f"{subject} {finding}."

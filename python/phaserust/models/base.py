@@ -36,6 +36,8 @@ class Model(Immutable, ABC):
     """
 
     name: ClassVar[str]
+    #: Whatever its couplings, the sides of the model must be multiples of this.
+    period: ClassVar[int] = 1
     #: The updates that ``update="auto"`` combines, of those that fit the couplings.
     default_updates: ClassVar[tuple[str, ...]] = ("wolff", "metropolis")
 

@@ -80,14 +80,14 @@ class BlumeCapel(_ReadyMade):
 class BaxterWu(_ReadyMade):
     """H = −J Σ sᵢsⱼsₖ over all triangles of the triangular lattice. Periodic sides are multiples of three."""
 
-    name = "baxter_wu"
+    name, period = "baxter_wu", 3
 
     def __init__(self, size: _Size, J: float = 1.0) -> None:
         (J,) = self._keep(J=J)
         given = self._require_axes(size, ("triangular", "hypercubic"), range(2, 3))
         lattice = Lattice(given.cells, "triangular", given.boundary)
         super().__init__(lattice, {((0, 0), (0, 1), (1, 1)): J, ((0, 0), (1, 0), (1, 1)): J})
-        self._require_multiple(3, "three sublattices")
+        self._require_multiple(self.period, "three sublattices")
 
 
 class GaugeIsing(_ReadyMade):

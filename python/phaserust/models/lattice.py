@@ -209,6 +209,10 @@ class Lattice(Immutable):
         sides = (cells,) * len(self.cells) if isinstance(cells, int) else cells
         return type(self)(sides, self.kind, self.boundary, self.shells)
 
+    def with_boundary(self, boundary: str) -> Self:
+        """The same lattice, periodic or open."""
+        return type(self)(self.cells, self.kind, boundary, self.shells)
+
     @cached_property
     def edges(self) -> NDArray[np.int64]:
         """The ``(n_bonds, 2)`` flat indices of each bond's sites, in the order that per-bond J takes.

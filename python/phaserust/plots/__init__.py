@@ -5,6 +5,7 @@ Without one, each makes its own through pyplot.
 
 from .configurations import configuration, configurations_figure
 from .curves import confusion_curves, detectors, diagnosis_figure, signals
+from .discoveries import diagram_figure, formula_figure
 from .dynamics import comparison_figure, mean_path, relaxation
 from .insides import (
     activations,
@@ -14,12 +15,14 @@ from .insides import (
     partial_activations,
     weight_maps_figure,
 )
+from .scaling import collapse_figure, transition_figure
 from .style import COLOURS, save
-from .thermal import statistics_figure, transition_figure
+from .thermal import statistics_figure
 
 __all__ = [
     "COLOURS",
     "activations",
+    "collapse_figure",
     "comparison_figure",
     "configuration",
     "configurations_figure",
@@ -27,6 +30,8 @@ __all__ = [
     "correctness",
     "detectors",
     "diagnosis_figure",
+    "diagram_figure",
+    "formula_figure",
     "kernels_figure",
     "maps_figure",
     "mean_path",

@@ -7,7 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .style import COLOURS, label, mark_temperature, own_axes, panels, series
+from .style import (
+    COLOURS,
+    as_text,
+    label,
+    legend_below,
+    mark_temperature,
+    own_axes,
+    panels,
+    parameter_label,
+    series,
+    set_title,
+)
 
 if TYPE_CHECKING:
     from ..diagnostics import Curve, Diagnosis, Signal
@@ -19,7 +30,7 @@ def confusion_curves(
     balanced: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """The accuracy of a network over T*, beside that of thresholds on observables."""
+    """The accuracy of a network over the guesses, beside that of thresholds on observables."""
     ax = own_axes(ax)
     for index, (name, curve) in enumerate((thresholds or {}).items()):
         accuracy, error = (
@@ -54,8 +65,14 @@ def confusion_curves(
             label=f"network on {label(network.name)}",
         )
         if network.peak:
-            mark_temperature(ax, network.peak.value, f"network's peak, {network.peak}", ":")
-    ax.set(xlabel="guess T*", ylabel=f"held-out {'balanced ' * balanced}accuracy (%)")
+            peak = network.peak
+            mark_temperature(ax, peak.value, f"network's peak, {peak}", ":")
+            ax.axvspan(peak.value - peak.error, peak.value + peak.error, color="0.9", linewidth=0, zorder=0)
+    drawn = [curve for curve in (network, *(thresholds or {}).values()) if curve is not None]
+    ax.set(
+        xlabel=f"guess {as_text(drawn[0].parameter)}*" if drawn else "guess",
+        ylabel="held-out balanced accuracy (%)" if balanced else "held-out accuracy (%)",
+    )
     ax.legend(fontsize="small")
     return ax
 
@@ -63,20 +80,21 @@ def confusion_curves(
 def signals(
     named: "Mapping[str, Signal]", ylabel: str = "signal", normalise: bool = False, ax: Axes | None = None
 ) -> Axes:
-    """Quantities over temperature with their errors, if asked each divided by its largest size."""
+    """Quantities along the parameter with their errors, if asked each divided by its largest size."""
     ax = own_axes(ax)
     for index, (name, signal) in enumerate(named.items()):
         scale = (np.abs(signal.value).max() or 1) if normalise else 1
         peak = f", peak at {signal.peak.value:.3g}" if signal.peak else ", no peak"
         ax.errorbar(
-            signal.temperatures,
+            signal.positions,
             signal.value / scale,
             signal.error / scale,
             label=label(name) + peak,
             linewidth=1.2,
             **series(index),
         )
-    ax.set(xlabel="temperature T", ylabel=f"{ylabel}, relative to its maximum" if normalise else ylabel)
+        ax.set_xlabel(parameter_label(signal.parameter))
+    ax.set(ylabel=f"{ylabel}, relative to its maximum" if normalise else ylabel)
     ax.legend(fontsize="small")
     return ax
 
@@ -90,7 +108,7 @@ def detectors(found: "Mapping[str, Curve | Signal]", ax: Axes | None = None) -> 
         x, y = (
             (result.guesses, result.accuracy)
             if isinstance(result, Curve)
-            else (result.temperatures, result.value)
+            else (result.positions, result.value)
         )
         peak = f", peak at {result.peak.value:.3g}" if result.peak else ", no peak"
         span = np.ptp(y) or 1
@@ -102,8 +120,9 @@ def detectors(found: "Mapping[str, Curve | Signal]", ax: Axes | None = None) -> 
             linewidth=1.2,
             **series(index),
         )
-    ax.set(xlabel="temperature T, or guess T*", ylabel="signal, scaled from 0 to 1")
-    ax.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
+        ax.set_xlabel(parameter_label(result.parameter))
+    ax.set(ylabel="signal, scaled from 0 to 1")
+    legend_below(ax)
     return ax
 
 
@@ -116,6 +135,6 @@ def diagnosis_figure(result: "Diagnosis", figure: Figure | None = None) -> Figur
         if result.transition and curve.guesses[0] < result.transition.value < curve.guesses[-1]:
             mark_temperature(ax, result.transition.value, f"transition, {result.transition}")
         confusion_curves(curve, result.thresholds, ax=ax)
-        ax.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
-    figure.suptitle(label(str(result.data.model)), fontsize="medium")
+        legend_below(ax)
+    set_title(figure, result.data.subject)
     return figure

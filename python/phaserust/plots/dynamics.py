@@ -20,7 +20,7 @@ def relaxation(runs: "Mapping[str, Run]", observable: str = "x", ax: Axes | None
     for index, (name, run) in enumerate(runs.items()):
         mean, colour = run.mean(observable), COLOURS[index % len(COLOURS)]
         for replica, (value, error) in enumerate(zip(mean.value.T, mean.error.T, strict=True)):
-            which = f", replica {replica + 1}" * (mean.value.shape[1] > 1)
+            which = f", replica {replica + 1}" if mean.value.shape[1] > 1 else ""
             ax.plot(
                 run.time,
                 value,

@@ -1,5 +1,6 @@
 """The insides of a network, from the results of `phaserust.inspection`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ _MOST_POINTS = 2500
 
 
 def _thinned(count: int) -> slice:
-    return slice(None, None, -(-count // _MOST_POINTS))
+    return slice(None, None, math.ceil(count / _MOST_POINTS))
 
 
 def activations(found: "Activations", units: Sequence[int] | None = None, ax: Axes | None = None) -> Axes:
@@ -72,7 +73,7 @@ def correctness(found: "Correctness", by_class: Sequence[str] | None = None, ax:
     With names for the classes, each predicted class gets its own colours.
     """
     ax, kept = own_axes(ax), np.zeros(len(found.x), bool)
-    kept[:: -(-len(kept) // (4 * _MOST_POINTS))] = True
+    kept[:: math.ceil(len(kept) / (4 * _MOST_POINTS))] = True
     groups = {"": kept}
     if by_class:
         groups = {
@@ -169,7 +170,9 @@ def weight_maps_figure(found: "WeightMaps", unit: int | None = None, figure: Fig
 def kernels_figure(found: "Kernels", figure: Figure | None = None) -> Figure:
     """Each kernel with its role and bias. Of several channels, the strongest is shown."""
     strongest = np.abs(found.weights).reshape(*found.weights.shape[:2], -1).sum(axis=2).argmax(axis=1)
-    channels = [f", channel {channel + 1}" * (found.weights.shape[1] > 1) for channel in strongest.tolist()]
+    channels = [
+        f", channel {channel + 1}" if found.weights.shape[1] > 1 else "" for channel in strongest.tolist()
+    ]
     titles = [
         f"{k + 1}: {role}\nbias {found.biases[k]:.2f}{channels[k]}" for k, role in enumerate(found.roles)
     ]

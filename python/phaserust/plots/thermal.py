@@ -1,4 +1,4 @@
-"""Thermal averages, and finite-size scaling."""
+"""Thermal averages."""
 
 from typing import TYPE_CHECKING
 
@@ -8,18 +8,22 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from ..scaling.transition import JUMP, LOGARITHM, Transition
-from .style import label, mark_temperature, panels, series
+from .style import COLOURS, label, panels, series, set_title
 
 if TYPE_CHECKING:
     from ..data.thermodynamics import Statistics
 
+_CURVE_POINTS = 200
+
 
 def statistics_figure(stats: "Statistics", figure: Figure | None = None) -> Figure:
-    """A panel for each thermal average."""
+    """A panel for each thermal average. Where the samples cover the range, reweighting draws the line."""
     names = [name for name in stats if not name.endswith("_squared")]
     figure, axes = panels(figure, len(names), 3, (3.9, 2.9))
     order = np.argsort(stats.temperatures)
+    fine = np.linspace(*stats.temperatures[order[[0, -1]]], _CURVE_POINTS)
+    covered = stats.covers(fine) if 0 < fine[0] < fine[-1] else np.zeros(len(fine), bool)
+    smooth = stats.reweight(fine[covered]) if covered.any() else None
     for ax, name in zip(axes, names, strict=True):
         value, error = stats[name].value[order], stats[name].error[order]
         if name == "correlation_function":
@@ -29,50 +33,19 @@ def statistics_figure(stats: "Statistics", figure: Figure | None = None) -> Figu
             figure.colorbar(scale, ax=ax, label="temperature T")
             ax.set(xlabel="distance r", ylabel="correlation function")
         else:
-            ax.errorbar(stats.temperatures[order], value, error, linewidth=1, **series(0))
+            has_curve = smooth is not None and name in smooth
+            ax.errorbar(
+                stats.temperatures[order],
+                value,
+                error,
+                linestyle="none" if has_curve else ":",
+                linewidth=1,
+                **series(0),
+            )
+            if smooth is not None and has_curve:
+                line = np.full(len(fine), np.nan)
+                line[covered] = smooth[name].value
+                ax.plot(fine, line, color=COLOURS[0], linewidth=1)
             ax.set(xlabel="temperature T", ylabel=label(name))
-    figure.suptitle(label(str(stats.model)), fontsize="medium")
-    return figure
-
-
-def transition_figure(transition: Transition, figure: Figure | None = None) -> Figure:
-    """The fitted quantity for each size, and its collapse.
-
-    For the helicity modulus, what collapses is the constant C of the logarithmic correction: at the
-    transition it is the same for every size.
-    """
-    figure, (raw, collapsed) = panels(figure, 2, 2, (5.2, 3.9))
-    for index, (size, stats) in enumerate(transition.statistics.items()):
-        temperatures, found = stats.temperatures, stats[transition.quantity]
-        style = {"label": f"L = {size}", "linewidth": 1, **series(index)}
-        raw.errorbar(temperatures, found.value, found.error, **style)
-        if transition.nu:
-            scaled = (temperatures / transition.value - 1) * size ** (1 / transition.nu.value)
-            collapsed.errorbar(
-                scaled, found.value, found.error, **{**style, "linestyle": "none", "markersize": 6}
-            )
-        else:
-            excess = np.where(
-                found.value / temperatures > JUMP + 0.02, found.value / temperatures - JUMP, np.nan
-            )
-            collapsed.errorbar(
-                temperatures,
-                LOGARITHM / excess - np.log(size),
-                LOGARITHM / excess**2 * found.error / temperatures,
-                **style,
-            )
-    mark_temperature(raw, transition.value, f"transition, {transition}")
-    raw.set(xlabel="temperature T", ylabel=label(transition.quantity))
-    if transition.nu:
-        collapsed.set(
-            xlabel=r"$(T/T_c - 1)\,L^{1/\nu}$",
-            ylabel=label(transition.quantity),
-            title=f"ν = {transition.nu}",
-        )
-    else:
-        mark_temperature(collapsed, transition.value, "transition")
-        collapsed.set(xlabel="temperature T", ylabel=f"C in Υ/T = {JUMP:.4f} + {LOGARITHM:.4f}/(ln L + C)")
-    for ax in (raw, collapsed):
-        ax.legend(fontsize="small")
-        ax.locator_params(axis="x", nbins=6)
+    set_title(figure, str(stats.model))
     return figure

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import phaserust as pr
 from phaserust import inspection, plots
+from phaserust.plots.style import Blank
 
 from .gallery import Exhibit, axes
 
@@ -57,7 +58,7 @@ class _Trained:
         return inspection.activations(self.network, self.X, observable)
 
     def weights(self, unit: int | None = None) -> Figure:
-        return plots.weight_maps_figure(inspection.weight_maps(self.network), unit, Figure())
+        return plots.weight_maps_figure(inspection.weight_maps(self.network), unit, Blank())
 
     def on_walls(self) -> str:
         walls = self.test.observable("winding_wall") & (self.test.temperature < 1.95)
@@ -139,7 +140,7 @@ def _convolutional(quenched: pr.Dataset, seed: int) -> Iterator[Exhibit]:
     )
     kernels = inspection.kernels(cnn.network)
     yield Exhibit(
-        plots.kernels_figure(kernels, Figure()),
+        plots.kernels_figure(kernels, Blank()),
         "Its kernels",
         "Some average, and others find walls",
         cnn.roles(),
@@ -151,7 +152,7 @@ def _convolutional(quenched: pr.Dataset, seed: int) -> Iterator[Exhibit]:
         [*responses, shown * np.abs(responses).max()],
         [*titles, "the configuration"],
         "response before the ReLU",
-        Figure(),
+        Blank(),
     )
     domains = (
         [abs(np.corrcoef(response.ravel(), shown.ravel())[0, 1]) > 0.5 for response in responses]
@@ -185,7 +186,7 @@ def _convolutional(quenched: pr.Dataset, seed: int) -> Iterator[Exhibit]:
 
 def _planar(xy: pr.Dataset, seed: int) -> Iterator[Exhibit]:
     cnn = _Trained(pr.CNN(12), xy, T_KT, seed)
-    figure = plots.kernels_figure(inspection.kernels(cnn.network), Figure())
+    figure = plots.kernels_figure(inspection.kernels(cnn.network), Blank())
     yield Exhibit(
         figure,
         "12 kernels on raw XY angles",

@@ -1,0 +1,37 @@
+"""Figures inside HTML, and the templates that hold them."""
+
+import base64
+import io
+from collections.abc import Callable
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..plots.style import Blank
+
+
+class Picture(NamedTuple):
+    caption: str
+    png: str
+
+
+def picture(caption: str, figure: Figure) -> Picture:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=110)
+    return Picture(caption, base64.b64encode(stream.getvalue()).decode())
+
+
+def drawn(caption: str, *draws: Callable[[Axes], object]) -> Picture:
+    """Panels side by side."""
+    figure = Blank((5.8 * len(draws) + 0.8, 4.6), layout="constrained")
+    for index, draw in enumerate(draws):
+        draw(figure.add_subplot(1, len(draws), index + 1))
+    return picture(caption, figure)
+
+
+def render(template: str, **values: object) -> str:
+    """Escaping keeps users' text from being read as markup."""
+    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+    return templates.get_template(template).render(values)

@@ -21,6 +21,9 @@ for command in (
     reproduction.reproduce,
 ):
     app.command()(command)
+app.command("scan", help="The same as sample, where a coupling takes a list or a range, as in --h 0:4:0.2.")(
+    samples.sample
+)
 
 
 def _show_version(wanted: bool) -> None:

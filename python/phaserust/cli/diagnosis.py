@@ -10,9 +10,12 @@ from . import options as opt
 from .output import Output, then_print
 
 if TYPE_CHECKING:
+    from ..data.snapshots import Snapshots
     from ..diagnostics import Diagnosis
+    from ..discovery import PhaseDiagram
 
 _FILES = ("report.html", "curves.png", "diagnosis.json")
+_DIAGRAM_FILES = ("report.html", "diagram.png", "diagram.json")
 
 
 def diagnose(
@@ -20,7 +23,7 @@ def diagnose(
         list[str],
         Argument(
             metavar="MODEL | FILE...",
-            help="ising, xy, potts, clock or heisenberg; or files, folders and patterns.",
+            help=f"{opt.MODEL_NAMES}; or files, folders and patterns.",
         ),
     ],
     size: opt.Size = None,
@@ -28,6 +31,8 @@ def diagnose(
     boundary: opt.Boundary = None,
     coupling: opt.Coupling = None,
     field: opt.Field = None,
+    vacancy: opt.Vacancy = None,
+    diagonal: opt.Diagonal = None,
     q: opt.States = None,
     temperatures: Annotated[
         str | None,
@@ -49,7 +54,16 @@ def diagnose(
     ] = None,
     sizes: Annotated[str | None, Option(help="The sizes for that, as in 16,32,64.")] = None,
     network: Annotated[str | None, Option(help="cnn (the default) or mlp.")] = None,
-    model: Annotated[str | None, Option(help="Files: their model; ising by default.")] = None,
+    model: Annotated[
+        str | None,
+        Option(help="Files: their model, or none. By default ising, if the samples bear that out."),
+    ] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option(
+            help="Files: what they are labelled with, as in g or g=0:1:0.1. Give it twice for two parameters."
+        ),
+    ] = None,
     array: Annotated[str | None, Option(help="Files: the name of the configurations.")] = None,
     chain: Annotated[
         str | None, Option(help="Files: the name of the chain labels, or a second file.")
@@ -62,55 +76,62 @@ def diagnose(
     jobs: opt.Jobs = -1,
     as_json: opt.Json = False,
 ) -> None:
-    """Say where the transition is, what a network learns, and whether to trust it."""
+    """Say where the transition is, what a network learns, and whether to trust it.
+
+    To scan a coupling, give it a list or a range, as in --h 0:4:0.2 -T 1.5. Two parameters give a phase
+    diagram. Files of several sizes are scaled.
+    """
     import phaserust as pr
 
     from .._base.checks import child_seed, choice, resolve_seed
     from .._base.threads import limit_threads
-    from ..diagnostics import diagnose as diagnose_data
-    from ..models import MODELS
+    from ..models.catalogue import model_class
+    from .jobs import make_job
 
     choice("network", network, (None, "cnn", "mlp"))
-    name, seed = sources[0].lower(), resolve_seed(seed)
-    built_in = len(sources) == 1 and name in MODELS
-    if not built_in and len(sources) == 1 and name.isalpha() and not Path(sources[0]).exists():
-        raise ValueError(f"{sources[0]!r} is no file, and none of the models {', '.join(MODELS)}")
-    for_files = opt.given(model=model, array=array, chain=chain, degrees=degrees, packed=packed)
-    if misplaced := (for_files if built_in else opt.given(samples=samples, quench=quench)):
+    kind, seed = model_class(sources[0]) if len(sources) == 1 else None, resolve_seed(seed)
+    if not kind and len(sources) == 1 and sources[0].isalpha() and not Path(sources[0]).exists():
+        raise ValueError(f"{sources[0]!r} is no file, and none of the models {opt.MODEL_NAMES}")
+    for_files = opt.given(
+        model=model,
+        parameter=_parameters(parameter),
+        array=array,
+        chain=chain,
+        degrees=degrees,
+        packed=packed,
+    )
+    if misplaced := (for_files if kind else opt.given(samples=samples, quench=quench)):
         raise ValueError(
-            f"--{next(iter(misplaced))} applies only to {'files' if built_in else 'a built-in model'}"
+            f"--{next(iter(misplaced))} applies only to {'files' if kind else 'a built-in model'}"
         )
-    output = Output(out, name if built_in else "diagnosis", _FILES, overwrite)
+    output = Output(out, kind.name if kind else "diagnosis", {*_FILES, *_DIAGRAM_FILES}, overwrite)
+    couplings = {"J": coupling, "h": field, "D": vacancy, "J2": diagonal}
     with limit_threads(jobs):
-        if built_in:
-            system = opt.make_model(name, size, lattice, boundary, J=coupling, h=field, q=q)
-            grid = opt.temperature_grid(system, temperatures)
-            run: dict[str, Any] = {
-                "n_samples": opt.samples_each(samples, grid),
-                "seed": child_seed(seed, 9),
-                "n_jobs": jobs,
-            }
-            data = (
-                pr.sample(system, grid, **run)
-                if quench is None
-                else pr.quench(system, grid, sweeps=quench, **run)
-            )
+        if kind:
+            job = make_job(kind.name, (size, lattice, boundary), q, temperatures, samples, **couplings)
+            sets: list[Any] = [job.draw(quench, seed=child_seed(seed, 9), n_jobs=jobs)]
         else:
             shape = None if size is None else cells[0] if len(cells := opt.sides(size)) == 1 else cells
-            described = opt.given(lattice=lattice, shape=shape, boundary=boundary, J=coupling, h=field, q=q)
-            data = pr.read(sources, temperature=_labels(temperatures), **for_files, **described)
-        wanted = built_in if scaling is None else scaling
-        result = diagnose_data(
-            data,
-            pr.MLP(n_hidden=16) if network == "mlp" else pr.CNN() if network else None,
-            scaling=opt.sides(sizes) if sizes and scaling is not False else wanted,
-            seed=seed,
-            n_jobs=jobs,
-        )
-    text = json.dumps(result.to_dict())
-    with then_print(text if as_json else _summary(result)):
-        _save(result, text, output)
-    output.announce(*_FILES)
+            described = opt.given(
+                lattice=lattice, shape=shape, boundary=boundary, q=q, temperature=_labels(temperatures)
+            )
+            sets = pr.read_sizes(sources, **for_files, **described, **opt.single(**couplings))
+        result: Diagnosis | PhaseDiagram
+        if sum(len(values) > 1 for values in sets[-1].axes.values()) > 1:
+            result = pr.phase_diagram(sets[-1], seed=seed)
+        else:
+            wanted = bool(kind and sets[-1].model and quench is None) if scaling is None else scaling
+            result = pr.diagnose(
+                sets,
+                pr.MLP(n_hidden=16) if network == "mlp" else pr.CNN() if network else None,
+                scaling=opt.sides(sizes) if sizes and scaling is not False else wanted,
+                seed=seed,
+                n_jobs=jobs,
+            )
+        text = json.dumps(result.to_dict() | {"reading": [data.reading for data in sets if data.reading]})
+        with then_print(text if as_json else _summary(result, sets)):
+            names = _save(result, text, output)
+    output.announce(*names)
 
 
 def _labels(text: str | None) -> Any:
@@ -118,27 +139,39 @@ def _labels(text: str | None) -> Any:
     return opt.numbers("temperatures", text) if text and is_grid else text
 
 
-def _summary(result: "Diagnosis") -> str:
-    from ..exact import known_transition
+def _parameters(texts: list[str] | None) -> Any:
+    """As `read` takes them: a name, a list of names, or a dict from names to values."""
+    parts = [part for text in texts or () for part in ([text] if "=" in text else text.split(","))]
+    if any("=" in part for part in parts):
+        return {name: _labels(values or name) for name, _, values in (part.partition("=") for part in parts)}
+    return parts[0] if len(parts) == 1 else parts or None
 
-    data, known = result.data, known_transition(result.data.model)
-    lines = [
-        f"{data.model}: {len(data):,} samples at {len(data.temperatures)} temperatures, seed {result.seed}",
-        "",
-        result.verdict,
-    ]
-    if known:
-        lines.append(f"(For comparison only, the known transition is at T = {known:.5g}.)")
+
+def _summary(result: "Diagnosis | PhaseDiagram", sets: "list[Snapshots]") -> str:
+    from ..diagnostics import Diagnosis
+    from ..report.pages import comparison_note
+
+    lines = [data.reading + "\n" for data in sets if data.reading]
+    lines += [f"{result.data.subject}: {result.data.extent}, seed {result.seed}", "", result.verdict]
+    if isinstance(result, Diagnosis) and (note := comparison_note(result)):
+        lines.append(f"({note})")
     return "\n".join(lines)
 
 
-def _save(result: "Diagnosis", text: str, output: Output) -> None:
-    from matplotlib.figure import Figure
-
+def _save(result: "Diagnosis | PhaseDiagram", text: str, output: Output) -> tuple[str, ...]:
     from .._base.files import write_text
-    from ..plots import diagnosis_figure, save
+    from ..diagnostics import Diagnosis
+    from ..plots import diagnosis_figure, diagram_figure, save
+    from ..plots.style import Blank
 
-    report, curves, numbers = (output.create() / name for name in _FILES)
+    names = _FILES if isinstance(result, Diagnosis) else _DIAGRAM_FILES
+    report, figure, numbers = (output.create() / name for name in names)
     write_text(numbers, text + "\n")
-    save(diagnosis_figure(result, Figure()), curves)
+    save(
+        diagnosis_figure(result, Blank())
+        if isinstance(result, Diagnosis)
+        else diagram_figure(result, Blank()),
+        figure,
+    )
     result.save_report(report)
+    return names

@@ -39,13 +39,14 @@ def langevin(
     from .._base.files import write_text
     from .._base.tables import text_table
     from .._base.threads import limit_threads
+    from .jobs import make_lattice
 
     name, seed = energy.lower().replace("_", "-"), resolve_seed(seed)
     choice("energy", name, ("double-well", "gaussian", "xy"))
     output = Output(out, "langevin", _FILES, overwrite)
     is_xy = name == "xy"
     wells = {"double-well": pr.langevin.DoubleWell(), "gaussian": pr.langevin.Gaussian()}
-    system = pr.XY(opt.make_model(name, size, None, None).lattice) if is_xy else wells[name]
+    system = pr.XY(make_lattice(name, size, None, None)) if is_xy else wells[name]
     observables = ["magnetization" if is_xy else "x", "energy"]
     first = start or ("random" if is_xy else "1")
     steps = max(1, round(real_number("time", time, positive=True) / real_number("dt", dt, positive=True)))

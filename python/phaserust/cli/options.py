@@ -7,18 +7,21 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from .._base.checks import Reals
-    from ..models import Model
 
-ModelName = Annotated[str, Argument(metavar="MODEL", help="ising, xy, potts, clock or heisenberg.")]
+MODEL_NAMES = "ising, xy, potts, clock, heisenberg, blume-capel, baxter-wu, gauge or j1j2"
+ModelName = Annotated[str, Argument(metavar="MODEL", help=f"{MODEL_NAMES}.")]
 Size = Annotated[
-    str | None, Option(help="The side, or sides as in 16x32. By default 32; 12 if cubic; 128 for a chain.")
+    str | None,
+    Option(help="The side, or sides as in 16x32. By default about 32; 12 if cubic; 128 for a chain."),
 ]
 LatticeName = Annotated[
-    str | None, Option(help="chain, square (the default), cubic, triangular or honeycomb.")
+    str | None, Option(help="chain, square (the default), cubic, triangular, honeycomb or kagome.")
 ]
 Boundary = Annotated[str | None, Option(help="periodic (the default) or open.")]
-Coupling = Annotated[float | None, Option("--coupling", "--J", "-J", help="J; 1 by default.")]
-Field = Annotated[float | None, Option("--field", "--h", help="The field h of the Ising model.")]
+Coupling = Annotated[str | None, Option("--coupling", "--J", "-J", help="J; 1 by default.")]
+Field = Annotated[str | None, Option("--field", "--h", help="The field h.")]
+Vacancy = Annotated[str | None, Option("--D", "-D", help="The crystal field D of the Blume-Capel model.")]
+Diagonal = Annotated[str | None, Option("--J2", help="The diagonal coupling of the J1-J2 model.")]
 States = Annotated[int | None, Option("--q", "-q", help="The states of a Potts or clock spin.")]
 Temperatures = Annotated[
     str | None,
@@ -29,7 +32,7 @@ Temperatures = Annotated[
         help="As in 1.5,2,2.5 or first:last:step. By default a wide range that J sets.",
     ),
 ]
-Samples = Annotated[int | None, Option(help="Samples at each temperature.")]
+Samples = Annotated[int | None, Option(help="Samples at each point.")]
 UpdateNames = Annotated[str, Option(help="auto, an update, or several with commas between them.")]
 Checkpoint = Annotated[str | None, Option(help="A folder from which a killed run goes on.")]
 Seed = Annotated[int | None, Option(help="By default one is drawn, and reported.")]
@@ -40,7 +43,6 @@ Folder = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", "--force", help="Replace earlier output.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 
-_SIDES = {1: 128, 2: 32, 3: 12}
 _MOST_TEMPERATURES = 100_000
 
 
@@ -62,7 +64,7 @@ def numbers(name: str, text: str) -> "Reals":
         and values[2]
         and 0 <= (steps := (values[1] - values[0]) / values[2]) < _MOST_TEMPERATURES
     ):
-        return _rounded(values[0] + values[2] * np.arange(int(steps + 1e-6) + 1))
+        return rounded(values[0] + values[2] * np.arange(int(steps + 1e-6) + 1))
     if ":" in text or len(values) == 0:
         raise ValueError(
             f"{name} must be a list as in 1.5,2,2.5, "
@@ -71,7 +73,7 @@ def numbers(name: str, text: str) -> "Reals":
     return values
 
 
-def _rounded(grid: "Reals") -> "Reals":
+def rounded(grid: "Reals") -> "Reals":
     """Without the rounding errors of its steps, in any units."""
     import numpy as np
 
@@ -86,40 +88,14 @@ def sides(size: str) -> list[int]:
     return list(map(int, parts))
 
 
-def make_model(
-    name: str, size: str | None, lattice: str | None, boundary: str | None, **parameters: float | None
-) -> "Model":
-    from .._base.checks import choice
-    from ..models import named_model
-    from ..models.lattice import LATTICES, Lattice
-
-    choice("lattice", lattice, (None, *LATTICES))
-    kind, axes = LATTICES[lattice or "square"]
-    cells = sides(size) if size else [_SIDES[axes]]
-    if lattice and len(cells) not in (1, axes):
-        raise ValueError(f"size must have one side or {axes} for the {lattice} lattice, not {size!r}")
-    return named_model(
-        name,
-        Lattice(cells * axes if len(cells) == 1 else cells, kind, boundary or "periodic"),
-        **given(**parameters),
-    )
-
-
-def temperature_grid(model: "Model", text: str | None) -> "Reals":
-    import numpy as np
-
-    from ..scaling.helicity import applies
-
-    if text is not None:
-        return numbers("temperatures", text)
-    # For the square Ising and XY models these are the grids of Suchsland and Wessel.
-    shares = np.linspace(2 / 15, 16 / 15, 29) if applies(model) else np.linspace(1 / 3, 5 / 3, 41)
-    return _rounded(shares * (model.hot_temperature or 1))
-
-
-def samples_each(samples: int | None, temperatures: "Reals") -> int:
-    """By default, about 50,000 in all."""
-    return min(5000, max(200, math.ceil(50_000 / len(temperatures)))) if samples is None else samples
+def single(**options: str | None) -> dict[str, float]:
+    """The couplings that were given, each of which must be one number."""
+    found = {name: numbers(name, text) for name, text in given(**options).items()}
+    if several := [name for name, values in found.items() if len(values) > 1]:
+        raise ValueError(
+            f"{several[0]} must be one number here; to scan it, use the command scan or diagnose"
+        )
+    return {name: float(values[0]) for name, values in found.items()}
 
 
 def schedule(update: str) -> str | list[str]:

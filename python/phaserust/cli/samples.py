@@ -19,6 +19,8 @@ def sample(
     boundary: opt.Boundary = None,
     coupling: opt.Coupling = None,
     field: opt.Field = None,
+    vacancy: opt.Vacancy = None,
+    diagonal: opt.Diagonal = None,
     q: opt.States = None,
     temperatures: opt.Temperatures = None,
     samples: opt.Samples = None,
@@ -34,40 +36,44 @@ def sample(
     jobs: opt.Jobs = -1,
     as_json: opt.Json = False,
 ) -> None:
-    """Write configurations to an HDF5 file. In equilibrium they need not fit in memory."""
-    import phaserust as pr
+    """Write configurations to an HDF5 file. In equilibrium they need not fit in memory.
 
+    To scan a coupling, give it a list or a range, as in --h 0:4:0.2 -T 1.5.
+    """
     from .._base.threads import limit_threads
     from ..data.storage import opened
+    from .jobs import make_job
 
-    system = opt.make_model(model, size, lattice, boundary, J=coupling, h=field, q=q)
-    grid, path = opt.temperature_grid(system, temperatures), Path(out or f"{system.name}.h5")
+    job = make_job(
+        model,
+        (size, lattice, boundary),
+        q,
+        temperatures,
+        samples,
+        J=coupling,
+        h=field,
+        D=vacancy,
+        J2=diagonal,
+    )
+    system, path = job.model, Path(out or f"{job.model.name}.h5")
     require_free([path], overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    run: dict[str, Any] = {
-        "n_samples": opt.samples_each(samples, grid),
-        "seed": seed,
-        "n_jobs": jobs,
-        "checkpoint": checkpoint,
-    }
-    if update != "auto":
-        run["update"] = opt.schedule(update)
+    run: dict[str, Any] = {} if update == "auto" else {"update": opt.schedule(update)}
     with limit_threads(jobs):
-        if quench is None:
-            pr.sample_to_file(path, system, grid, **run)
-        else:
-            pr.quench(system, grid, sweeps=quench, **run).save(path)
+        job.draw(quench, path, seed=seed, n_jobs=jobs, checkpoint=checkpoint, **run)
     with opened(path) as file:
         written = {
             "path": str(path),
             "model": repr(system),
+            "scanned": list(job.scanned),
             "samples": len(file["chain"]),
             "seed": int(file.attrs["seed"]),
         }
+    subject = f"a scan of {' and '.join(job.scanned)}" if job.scanned else f"the {system}"
     print(
         json.dumps(written)
         if as_json
-        else f"Wrote {written['samples']:,} samples of the {system} to {path}, seed {written['seed']}"
+        else f"Wrote {written['samples']:,} samples of {subject} to {path}, seed {written['seed']}"
     )
 
 
@@ -78,6 +84,8 @@ def measure(
     boundary: opt.Boundary = None,
     coupling: opt.Coupling = None,
     field: opt.Field = None,
+    vacancy: opt.Vacancy = None,
+    diagonal: opt.Diagonal = None,
     q: opt.States = None,
     temperatures: opt.Temperatures = None,
     samples: opt.Samples = None,
@@ -93,23 +101,31 @@ def measure(
     import phaserust as pr
 
     from .._base.threads import limit_threads
+    from .jobs import make_job
 
-    system = opt.make_model(model, size, lattice, boundary, J=coupling, h=field, q=q)
-    grid, output = opt.temperature_grid(system, temperatures), Output(out, system.name, _FILES, overwrite)
-    count = opt.samples_each(samples, grid)
+    couplings = {"J": coupling, "h": field, "D": vacancy, "J2": diagonal}
+    opt.single(**couplings)
+    job = make_job(model, (size, lattice, boundary), q, temperatures, samples, **couplings)
+    system, output = job.model, Output(out, job.model.name, _FILES, overwrite)
     with limit_threads(jobs):
         stats = pr.measure(
-            system, grid, count, opt.schedule(update), seed=seed, n_jobs=jobs, checkpoint=checkpoint
+            system,
+            job.temperatures,
+            job.n_samples,
+            opt.schedule(update),
+            seed=seed,
+            n_jobs=jobs,
+            checkpoint=checkpoint,
         )
     text = stats.to_json() if as_json else f"{system}, seed {stats.settings['seed']}\n{stats}"
     if out is None:
         print(text)
         return
     with then_print(text):
-        from matplotlib.figure import Figure
+        from ..plots.style import Blank
 
         table, numbers, figure = (output.create() / name for name in _FILES)
         stats.to_csv(table)
         stats.to_json(numbers)
-        pr.plots.save(pr.plots.statistics_figure(stats, Figure()), figure)
+        pr.plots.save(pr.plots.statistics_figure(stats, Blank()), figure)
     output.announce(*_FILES)

@@ -35,11 +35,12 @@ def transition_figure(found: Transition, figure: Figure | None = None) -> Figure
     same for every size. For a peak, it is the height.
     """
     figure, (raw, scaled) = panels(figure, 2, 2, _PANEL)
-    points = {size: (curve.x, curve.quantities[found.quantity]) for size, curve in found.curves.items()}
+    points = _points(found, found.quantity)
     symbol, name = _symbol(found.parameter), _NAMES.get(found.quantity, label(found.quantity))
-    _draw(raw, points, reweighted=bool(found.statistics))
+    shown = "network_output" if "network_output" in found.curves[found.sizes[0]].quantities else found.quantity
+    _draw(raw, _points(found, shown), reweighted=bool(found.statistics))
     _mark(raw, found, symbol)
-    raw.set(xlabel=f"${symbol}$", ylabel=name)
+    raw.set(xlabel=f"${symbol}$", ylabel=_NAMES.get(shown, name))
     if found.statistics:
         # The small sizes reach much further, and would squeeze the crossing.
         x = list(points.values())[len(points) // 2][0]
@@ -71,6 +72,10 @@ def collapse_figure(fit: Collapse, figure: Figure | None = None) -> Figure:
     raw.set(xlabel="$x$", ylabel="$y$")
     _draw_collapse(scaled, used, fit.critical, fit.nu, "x", "$y$")
     return _finished(figure, raw, scaled)
+
+
+def _points(found: Transition, name: str) -> _Points:
+    return {size: (curve.x, curve.quantities[name]) for size, curve in found.curves.items()}
 
 
 def _symbol(parameter: str) -> str:

@@ -34,6 +34,9 @@ _LEAST_GAIN = 0.7
 _FROZEN = 14.0
 #: Curves that do not cross, as with open boundaries, are taken this far above the log-odds of disorder.
 _ABOVE_DISORDER = 1.0
+#: Within this change of the log-odds, reweighting loses little precision.
+_LEVEL_STEP = 0.3
+_CROSSING = "the crossing of the Binder cumulants"
 
 
 def _is_ordered(found: Survey) -> Array:
@@ -61,14 +64,18 @@ def locate(source: Source) -> Outcome:
             "so the Binder cumulants do not cross inside the data; add higher temperatures"
         )
     level, guess = _rough_crossing(source, found, cold)
-    near = {}
+    near, levels = dict[int, float](), dict[int, float]()
     for size in source.sizes:
         if not source.affordable(size):
             break
-        guess = source.reach(size, "log_odds", level, guess, "the crossing of the Binder cumulants")
+        near[size] = guess = source.reach(size, "log_odds", level, guess, _CROSSING)
         source.deepen(size, guess)
-        near[size] = guess
-    return _fit(source, near, _better_level(source, near, level))
+        levels[size], level = level, _better_level(source, near, level)
+    for size in near:
+        near[size] = source.reach(size, "log_odds", level, near[size], _CROSSING)
+        if abs(levels[size] - level) > _LEVEL_STEP:
+            source.deepen(size, near[size], aim="moved level")
+    return _fit(source, near, level)
 
 
 def _rough_crossing(source: Source, found: Survey, cold: int) -> tuple[float, float]:
@@ -89,21 +96,21 @@ def _rough_crossing(source: Source, found: Survey, cold: int) -> tuple[float, fl
 
 
 def _better_level(source: Source, near: dict[int, float], level: float) -> float:
-    """That at which two large sizes cross, as far as the samples of every size reach."""
+    """A step towards that at which the largest size so far crosses one of half its side."""
     sizes = list(near)
+    if len(sizes) < 2:
+        return level
     pair = [source.curves(size) for size in (sizes[half_size(np.array(sizes))], sizes[-1])]
     grid = pair[1].around(near[sizes[-1]])
     small, large = (curves(grid)["log_odds"][0] for curves in pair)
-    # Further from where the samples were drawn, the errors would grow.
-    return float(np.clip(large[np.abs(large - small).argmin()], level - 0.3, level + 0.3))
+    if (large > small).all():
+        return level - _LEVEL_STEP if large[-1] - small[-1] < (large[0] - small[0]) / 2 else level
+    return float(np.clip(large[np.abs(large - small).argmin()], level - _LEVEL_STEP, level + _LEVEL_STEP))
 
 
 def _fit(source: Source, near: dict[int, float], level: float) -> Outcome:
     sizes, curves = np.array(list(near), float), [source.curves(size) for size in near]
-    roots = [
-        own.root("log_odds", level, source.reach(size, "log_odds", level, near[size], "the crossing"))
-        for size, own in zip(near, curves, strict=True)
-    ]
+    roots = [source.curves(size).root("log_odds", level, guess) for size, guess in near.items()]
     places = by_size(roots)
     slopes = by_size([-own.slope("log_odds", root) for own, root in zip(curves, roots, strict=True)])
     growth = slopes[-1] - slopes[0]

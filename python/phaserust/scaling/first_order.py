@@ -89,7 +89,8 @@ def _fit(source: Source, valleys: dict[int, Valley]) -> Outcome | None:
     # With W ordered states, the phases weigh the same at 1/T_c − ln W / (N Δe) (Borgs and Kotecký, 1990).
     shifts = 1 / (gaps.value * [source.model(size).n_sites for size in valleys])
     design = np.column_stack([np.ones(len(sizes)), shifts])
-    critical = fit_with_corrections(design, places, sizes, shifts * places.value**2)
+    # Where the size is below the correlation length, the corrections are as large as that shift itself.
+    critical = fit_with_corrections(design, places, sizes, shifts * places.value**2 * sizes[0])
     value = critical.estimate(0)
     latent_heat = _from_pure_phases(source, value.value, valleys) or _extrapolated(sizes, gaps)
     near = dict(zip(valleys, places.value.tolist(), strict=True))

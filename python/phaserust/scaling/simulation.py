@@ -31,7 +31,7 @@ _FEWEST_SAMPLES, _MOST_SAMPLES, _EXPLORING_SAMPLES = 4000, 150_000, 1000
 #: With an order that Python has to compute, which the count of work leaves out.
 _MOST_KEPT = 20_000
 #: A default size is left out if its fewest samples would take longer, once there are enough sizes.
-_MOST_SECONDS, _ENOUGH_SIZES = 6.0, 4
+_MOST_SECONDS, _ENOUGH_SIZES = 3.0, 4
 #: Samples spaced to be independent waste most of what the chains did, and a record costs two sweeps.
 _RECORDS_PER_SPACING = 4
 #: The records of one block, in number and, where configurations are kept, in bytes.
@@ -68,6 +68,7 @@ class Simulation(Source):
         self.effort, self.seconds, self._runs = 1.0, 0.0, 0
         self._curves, self._surveys = dict[int, Curves](), dict[int, Curves]()
         self._tunings, self._drawn = dict[int, Tuning](), dict[tuple[int, str], float]()
+        self._explored = dict[int, float]()
         scan = self._scan(family[family.scan_size])
         found = None if order else search_order(scan)[0]
         self.order, self.period = order or found, found.period if found else 1
@@ -101,14 +102,21 @@ class Simulation(Source):
 
     def explore(self, size: int, temperature: float, bias: Bias | None = None) -> bool:
         state = State(_rounded(temperature), bias)
-        self._tunings[size] = self._run(self.curves(size), self._tune(size, state), state, _EXPLORING_SAMPLES)
+        tuning = self._tune(size, state)
+        # Where the burn-in is long, a run that is as long again may make a second one needless.
+        samples = float(np.clip(_burn_in_samples(tuning), _EXPLORING_SAMPLES, _FEWEST_SAMPLES))
+        self._tunings[size] = self._run(self.curves(size), tuning, state, samples)
+        self._explored[size] = samples
         return True
 
     def deepen(self, size: int, temperature: float, bias: Bias | None = None, aim: str = "") -> None:
         curves, state, tuning = self.curves(size), State(_rounded(temperature), bias), self._tunings.get(size)
-        is_near = tuning and abs(tuning.rungs[0] - temperature) < 2 * curves.width(temperature)
-        if tuning is None or not is_near or bool(tuning.request.bias) != bool(bias):
+        distance = abs(tuning.rungs[0] - temperature) / curves.width(temperature) if tuning else np.inf
+        explored = self._explored.pop(size, 0.0)
+        if tuning is None or distance > 2 or bool(tuning.request.bias) != bool(bias):
             tuning = self._tunings[size] = self._tune(size, state)
+        elif distance < 1 or bias:
+            self._drawn[size, aim] = self._drawn.get((size, aim), 0.0) + explored
         owed, drawn = self._owed(size, tuning) * self.effort, self._drawn.get((size, aim), 0.0)
         if owed > 1.2 * drawn:
             self._tunings[size] = self._run(curves, tuning, state, owed - drawn)
@@ -132,7 +140,9 @@ class Simulation(Source):
         # The correlation time of a local update grows as about L².
         growth = (size / smaller[-1]) ** (self.dimension + 2)
         seconds = _FEWEST_SAMPLES * _seconds_per_sample(self._tunings[smaller[-1]]) * growth
-        if seconds > _MOST_SECONDS * self.effort:
+        # Only the larger sizes can decide on a barrier.
+        patience = 2 if self._tunings[smaller[-1]].request.bias else 1
+        if seconds > patience * _MOST_SECONDS * self.effort:
             self.sizes = smaller
         return size in self.sizes
 
@@ -207,15 +217,13 @@ def _lay_out(
     observer: Observer, tuning: Tuning, state: State, samples: float, stream: tuple[int, ...]
 ) -> list[Block]:
     model, (schedule, spacing), keeps = observer.model, tuning.spacing, observer.function is not None
-    width = model.native.bundle_width(BIT_LANES, schedule)
-    # Neighbouring chains start cold and hot, and stay together in the jackknife.
-    chains = width if width == BIT_LANES else 2 * GROUPS
+    chains = _chains_per_block(tuning)
     rounds = spacing if keeps else math.ceil(spacing / _RECORDS_PER_SPACING)
     most = min(_BLOCK_RECORDS, _BLOCK_BYTES // model.configuration_bytes) if keeps else _BLOCK_RECORDS
     records = samples * spacing / rounds
     count = math.ceil(records / max(most, chains))
     # A second block keeps a second thread busy, where it does not double the burn-in's share of the work.
-    if samples * spacing > 4 * chains * tuning.burn_in.rounds:
+    if samples > 4 * _burn_in_samples(tuning):
         count += count % 2
     return [
         Block(
@@ -231,6 +239,17 @@ def _lay_out(
         )
         for index in range(count)
     ]
+
+
+def _chains_per_block(tuning: Tuning) -> int:
+    """A full vector of bits, or a cold and a hot start for each group of the jackknife."""
+    width = tuning.request.model.native.bundle_width(BIT_LANES, tuning.spacing.schedule)
+    return width if width == BIT_LANES else 2 * GROUPS
+
+
+def _burn_in_samples(tuning: Tuning) -> float:
+    """The independent samples that take as long as the burn-in of one block."""
+    return _chains_per_block(tuning) * tuning.burn_in.rounds / tuning.spacing.rounds
 
 
 def _starts_disagree(energies: Reals, has_hot_starts: bool) -> bool:

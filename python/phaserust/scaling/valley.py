@@ -18,6 +18,8 @@ _TAIL = 0.005
 _GRID_POINTS = 65
 #: A shallower dent in ln P is within what the uneven levels of a small lattice leave.
 _LEAST_DEPTH = 0.05
+#: Each side of a valley holds this share of the samples. A dent further out is noise in a tail.
+_LEAST_PHASE = 0.1
 
 
 class Valley(NamedTuple):
@@ -66,12 +68,13 @@ def find_valley(curves: Curves, temperature: float) -> Valley | None:
     """From the energies that occur at a temperature. A change of temperature only tilts ln P."""
     energies, density = energy_density(curves, temperature)
     logarithm, deepest = np.log(density), None
-    corners = _upper_hull(logarithm[0])
+    corners, below = _upper_hull(logarithm[0]), np.cumsum(density[0]) / density[0].sum()
     for first, last in pairwise(corners):
         own = slice(first, last + 1)
         tangent = np.linspace(logarithm[:, first], logarithm[:, last], last + 1 - first, axis=1)
         depths = tangent - logarithm[:, own]
-        if depths[0].max() > (_LEAST_DEPTH if deepest is None else deepest.barrier[0]):
+        is_central = _LEAST_PHASE < below[first + depths[0].argmax()] < 1 - _LEAST_PHASE
+        if is_central and depths[0].max() > (_LEAST_DEPTH if deepest is None else deepest.barrier[0]):
             tilt = (logarithm[0, last] - logarithm[0, first]) / (energies[last] - energies[first])
             deepest = Valley(energies[own], depths, 1 / (1 / temperature + tilt / curves.model.n_sites))
     return deepest

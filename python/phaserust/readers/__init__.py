@@ -1,5 +1,10 @@
-"""Other people's files: `formats` opens them, `labels` finds the temperatures, and `layout` the lattice."""
+"""Other people's files, read in three steps.
 
-from .reading import read
+1. `formats`, with `hdf5`, `matlab` and `text`, turns files into named arrays. It knows no physics.
+2. `parts`, `columns`, `labels`, `layouts` and `spins` say what each array, axis and value may mean.
+3. `checks` sets those meanings against the spins, and takes or names a better one.
+"""
 
-__all__ = ["read"]
+from .reading import read, read_sizes
+
+__all__ = ["read", "read_sizes"]

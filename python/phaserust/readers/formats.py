@@ -1,210 +1,184 @@
-"""Finds files and opens each by its suffix."""
+"""Opens a file by its first bytes, and reads the formats that need little code."""
 
 import bz2
-import glob
 import gzip
+import io
+import json
 import lzma
+import math
 import re
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
 
-from .._base.checks import require_memory
-from .._base.files import PathLike
-from .sources import Source, pickle_refusal
+from .._base.checks import Array, require_memory, row_batches
+from .files import HDF5, IMAGES, PICKLES, data_files, natural_key, suffix_of
+from .sources import Source, about, narrowed
 from .text import read_text
 
-_COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_TEXT = (".txt", ".csv", ".tsv", ".dat", ".data", ".out", ".conf", ".cfg")
-_PICKLES = (".pkl", ".pickle", ".p", ".pt", ".pth", ".joblib")
-HDF5 = (".h5", ".hdf5", ".hdf", ".he5", ".jld", ".jld2")
+_COMPRESSED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+# PyTorch's older files are a pickle that starts with this number.
+_TORCH_MAGIC = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 
 
-def suffix_of(path: Path) -> str:
-    """Of the file inside any compression."""
-    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+def open_file(path: str) -> list[Source]:
+    """One source, or one for each member of an archive."""
+    with open(path, "rb") as stream:  # noqa: PTH123
+        return _open(path, stream)
 
 
-def find_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    """Named files keep their order. Those of a folder or a pattern come with their numbers in order."""
-    found: list[Path] = []
-    for path in map(Path, paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]):
-        path = path.expanduser()
-        if path.is_file():
-            matches = [path]
-        elif path.is_dir():
-            matches = _data_files(path.iterdir()) or _data_files(path.glob("[!.]*/*"))
-        else:
-            names = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-            matches = [
-                file for name in names for file in (_data_files(name.iterdir()) if name.is_dir() else [name])
-            ]
-        if not matches:
-            raise FileNotFoundError(
-                f"{path}: {'this folder holds no data files' if path.is_dir() else 'there is no such file'}"
-            )
-        found += sorted(
-            matches, key=lambda match: re.sub(r"\d+(\.\d+)?", lambda n: f"{float(n[0]):040.15f}", str(match))
-        )
-    if not found:
-        raise ValueError("paths must name at least one file")
-    # A file that is named twice would put the same samples on both sides of a split.
-    return list({path.absolute(): path for path in found}.values())
+def _open(path: str, stream: IO[bytes]) -> list[Source]:
+    with about(path):
+        try:
+            return _by_first_bytes(path, stream)
+        except PermissionError:
+            raise
+        except _DAMAGE as error:
+            kind = suffix_of(path) or "data"
+            raise ValueError(
+                f"it is truncated, damaged or not a {kind} file ({error}); copy it again"
+            ) from error
 
 
-def _data_files(paths: Iterable[Path]) -> list[Path]:
-    def holds_data(path: Path) -> bool:
-        known = suffix_of(path) in (*_READERS, *_TEXT, *_PICKLES) or not re.fullmatch(
-            r"\.[a-z].*", suffix_of(path)
-        )
-        return (
-            known
-            and path.is_file()
-            and not path.name.lower().startswith((".", "~", "readme", "licen", "makefile"))
-        )
-
-    return list(filter(holds_data, paths))
-
-
-def open_sources(path: Path, single_column: bool = False, wanted: Iterable[str] = ()) -> list[Source]:
-    """Text that should be a `single_column` reads "1,5" as one number. Columns named `wanted` stay exact."""
-    suffix = suffix_of(path)
-    if suffix in _PICKLES:
-        raise pickle_refusal(path)
-    try:
-        with _COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as stream:
-            return (
-                _READERS[suffix](path, stream)
-                if suffix in _READERS
-                else [read_text(path, stream, single_column, wanted)]
-            )
-    except PermissionError:
-        raise
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-        lzma.LZMAError,
-    ) as error:
-        raise _damaged(suffix, error) from error
-
-
-def _damaged(suffix: str, error: Exception) -> ValueError:
-    return ValueError(f"it is truncated, damaged or not a {suffix or 'text'} file ({error})")
-
-
-def _numpy(path: Path, stream: IO[bytes]) -> list[Source]:
-    source = Source(path, {})
-    start = stream.read(2)
+def _by_first_bytes(path: str, stream: IO[bytes]) -> list[Source]:
+    start, suffix, source = stream.read(262), suffix_of(path), Source(path)
     stream.seek(0)
-    if start[:1] == b"\x80":
-        raise pickle_refusal(path)
-    if start == b"PK":
-        with zipfile.ZipFile(stream) as archive:
-            for member in filter(lambda name: name.endswith(".npy"), archive.namelist()):
-                with archive.open(member) as inner:
-                    _add_array(source, member.removesuffix(".npy"), inner)
+    for magic, decompress in _COMPRESSED.items():
+        if start.startswith(magic):
+            with decompress(stream) as inner:
+                return _by_first_bytes(path, inner)
+    if start.startswith(b"PK\x03\x04"):
+        return _zip(source, stream)
+    if start.endswith(b"ustar"):
+        return _tar(path, stream)
+    if start.startswith(b"\x93NUMPY"):
+        _npy(source, "data", stream)
+    elif re.match(rb"\x80[\x02-\x05]", start) or suffix in PICKLES:
+        raise ValueError(_conversion(path, "torch" if _TORCH_MAGIC in start else "pickle"))
+    elif start.startswith(b"MATLAB") or suffix == ".mat":
+        from .matlab import read_matlab
+
+        read_matlab(source, stream)
+    elif start.startswith(b"\x89HDF") or suffix in HDF5:
+        from .hdf5 import read_hdf5
+
+        read_hdf5(source, stream)
+    elif suffix in (".npy", ".npz", ".zip"):
+        raise EOFError("its first bytes are not those of one")
+    elif suffix in IMAGES:
+        _image(source, stream)
+    elif suffix == ".json":
+        source.add((), json.load(stream))
     else:
-        _add_array(source, "data", stream)
+        read_text(source, stream)
     return [source]
 
 
-def _add_array(source: Source, name: str, stream: IO[bytes]) -> None:
-    npy = np.lib.format
-    try:
-        shape, _, dtype = (
-            npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-        )(stream)
-        source.has_pickles |= dtype.hasobject
-        if not dtype.hasobject:
-            require_memory(
-                np.prod(shape, dtype=float) * dtype.itemsize, f"its array of shape {shape}", "split the file"
+def _conversion(path: str, kind: str) -> str:
+    loader = {
+        "torch": f"import torch; data = torch.load({path!r}, map_location='cpu')",
+        "pickle": f"import joblib; data = joblib.load({path!r})",
+        "npy": f"data = np.load({path!r}, allow_pickle=True).tolist()",
+        "npz": f"data = {{k: v.tolist() for k, v in np.load({path!r}, allow_pickle=True).items()}}",
+    }[kind]
+    return (
+        "it holds a pickle, which can run any code and is never loaded. If you trust it, convert it with\n"
+        f"    import json, numpy as np; {loader}\n"
+        "    with open('converted.json', 'w') as file: json.dump(data, file, default=lambda a: a.tolist())"
+    )
+
+
+def _npy(source: Source, name: str, stream: IO[bytes]) -> None:
+    """Repeated calls of `numpy.save` on one open file leave several arrays in it."""
+    npy, arrays = np.lib.format, []
+    while magic := stream.read(npy.MAGIC_LEN):
+        try:
+            is_first_version = npy.read_magic(io.BytesIO(magic)) == (1, 0)
+            header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+            shape, fortran, dtype = header(stream)
+        except (ValueError, SyntaxError) as error:
+            raise EOFError(error) from error
+        if dtype.hasobject:
+            source.faults[name,] = _conversion(
+                source.path, "npz" if suffix_of(source.path) == ".npz" else "npy"
             )
-            stream.seek(0)
-            array = npy.read_array(stream, allow_pickle=False)
-            source.arrays |= {field: array[field] for field in dtype.names} if dtype.names else {name: array}
-    except (ValueError, SyntaxError) as error:
-        raise _damaged("NumPy", error) from error
-
-
-def _hdf5(path: Path, stream: IO[bytes]) -> list[Source]:
-    import h5py
-
-    from .mcising import stated_model
-
-    groups: dict[str, dict[str, Any]] = {}
-
-    def visit(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset) and item.dtype.kind in "biufc" and item.shape is not None:
-            group, _, own = name.rpartition("/")
-            groups.setdefault(group, {})[own] = item
-
-    def attributes(*owners: Any) -> dict[str, Any]:
-        return {key: np.asarray(value) for owner in owners for key, value in owner.attrs.items()}
-
-    with h5py.File(stream if path.suffix.lower() in _COMPRESSED else path, "r") as file:
-        file.visititems(visit)
-        size = sum(
-            np.prod(item.shape, dtype=float) * item.dtype.itemsize
-            for group in groups.values()
-            for item in group.values()
+            return
+        batches = (
+            _values(stream, rows.stop - rows.start, dtype) for rows in row_batches(math.prod(shape), 1, 2**17)
         )
-        require_memory(size, "its data", "split the file")
-        model, sources = stated_model(file), []
-        for group, items in groups.items():
-            # A group's attributes count for all that lies below it, and the nearest win.
-            above = [file[str(name)] for name in [*reversed(PurePosixPath("/", group).parents), f"/{group}"]]
-            arrays = attributes(*above) | {name: np.asarray(item[()]) for name, item in items.items()}
-            sources.append(
-                Source(
-                    path,
-                    arrays,
-                    group,
-                    model,
-                    attributes={name: attributes(item) for name, item in items.items()},
-                )
+        array = narrowed(batches, shape[::-1] if fortran else shape, dtype)
+        arrays.append(array.T if fortran else array)
+    if len(arrays) == 1:
+        source.add((name,), arrays[0])
+    else:
+        source.add((), {f"{name}[{index}]": array for index, array in enumerate(arrays)})
+
+
+def _values(stream: IO[bytes], count: int, dtype: np.dtype[Any]) -> Array:
+    content = stream.read(count * dtype.itemsize)
+    if len(content) < count * dtype.itemsize:
+        raise EOFError("it ends inside an array")
+    return np.frombuffer(content, dtype)
+
+
+def _zip(source: Source, stream: IO[bytes]) -> list[Source]:
+    with zipfile.ZipFile(stream) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist() if not member.is_dir()}
+        if any(name.endswith("/data.pkl") for name in sizes):
+            raise ValueError(_conversion(source.path, "torch"))
+        if suffix_of(source.path) == ".npz":
+            for name in filter(lambda name: name.endswith(".npy"), sizes):
+                with archive.open(name) as member:
+                    _npy(source, name.removesuffix(".npy"), member)
+            return [source]
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise ValueError("it needs a password; unpack it, and read the folder")
+        return _members(source.path, sizes, archive.read)
+
+
+def _tar(path: str, stream: IO[bytes]) -> list[Source]:
+    with tarfile.open(fileobj=stream) as archive:
+        members: dict[str, Any] = {}
+        for member in archive:
+            require_memory(member.offset_data + member.size, "its contents", "unpack it, and read a part")
+            if member.isfile() or member.islnk():
+                members[member.name] = archive.extractfile(member)
+            elif member.issym() and data_files([member.name]):
+                raise ValueError(f"its member {member.name} is only a link; pack it with tar --dereference")
+        return _members(path, dict.fromkeys(members, 0), lambda name: members[name].read())
+
+
+def _members(path: str, sizes: dict[str, int], content: Callable[[str], bytes]) -> list[Source]:
+    names = set(data_files(sizes))
+    if not names:
+        raise ValueError("this archive holds no data files")
+    require_memory(sum(sizes[name] for name in names), "its contents", "unpack it, and read a part")
+    # A compressed archive is quick to read only from front to back.
+    found = [_open(f"{path}/{name}", io.BytesIO(content(name))) for name in sizes if name in names]
+    return sorted((source for some in found for source in some), key=lambda source: natural_key(source.path))
+
+
+def _image(source: Source, stream: IO[bytes]) -> None:
+    from PIL import Image, ImageSequence
+
+    with Image.open(stream) as image:
+        frames = [
+            np.asarray(frame.convert("RGB") if frame.mode in ("P", "LA", "RGBA") else frame)
+            for frame in ImageSequence.Iterator(image)
+        ]
+    if frames[0].ndim == 3:
+        if any((frame != frame[..., :1]).any() for frame in frames):
+            raise ValueError(
+                "it is in colour, which hides the values; save it in grey, one pixel for each site"
             )
-        return sources
-
-
-def _matlab(path: Path, stream: IO[bytes]) -> list[Source]:
-    from scipy.io import matlab
-
-    try:
-        if matlab.matfile_version(stream)[0] == 2:
-            # Version 7.3 is HDF5, with the axes in reverse.
-            sources = _hdf5(path, stream)
-            for source in sources:
-                source.arrays = {name: array.T for name, array in source.arrays.items()}
-            return sources
-        require_memory(
-            sum(np.prod(shape, dtype=float) for _, shape, _ in matlab.whosmat(stream)),
-            "its data",
-            "split the file",
-        )
-        contents = matlab.loadmat(stream)
-    except (matlab.MatReadError, ValueError, TypeError, IndexError) as error:
-        raise _damaged("MATLAB", error) from error
-    arrays = {name: value for name, value in contents.items() if isinstance(value, np.ndarray)}
-    for struct in [value for value in arrays.values() if value.dtype.names and value.size == 1]:
-        arrays = {name: struct[name].item() for name in struct.dtype.names or ()} | arrays
-    for name, cells in arrays.items():
-        if cells.dtype == object and len({np.shape(cell) for cell in cells.flat}) == 1:
-            # A cell's contents come first, since MATLAB's samples run along the last axes.
-            stack = np.stack(list(cells.flat))
-            arrays[name] = (
-                np.moveaxis(stack, 0, -1)
-                if stack.ndim > 2 and stack.shape[1] == stack.shape[2] > 1
-                else stack
-            )
-    return [Source(path, {name: np.squeeze(value) for name, value in arrays.items()})]
-
-
-_READERS = {".npy": _numpy, ".npz": _numpy, ".mat": _matlab, **dict.fromkeys(HDF5, _hdf5)}
+        frames = [frame[..., 0] for frame in frames]
+    source.add(("image",), frames)

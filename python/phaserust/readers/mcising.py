@@ -1,13 +1,13 @@
 """The model that a file of the mcising package states."""
 
 import json
-from typing import Any
 
 import numpy as np
 
 from .._base.checks import choice
 from ..models import Ising, Model, shell_couplings
 from ..models.lattice import LATTICES, Lattice
+from .sources import Source
 
 # mcising shifts every other row of these lattices, which makes another torus than our sheared one.
 # So they are read as graphs. For each shell: (rows, columns from an even row, from an odd row, sublattices).
@@ -25,10 +25,12 @@ _SHIFTED_ROWS = {
 }
 
 
-def stated_model(file: Any) -> Model | None:
-    if "metadata" not in file or "config_json" not in file["metadata"].attrs:
+def stated_model(source: Source) -> Model | None:
+    if ("metadata", "config_json") not in source.arrays:
         return None
-    stated = json.loads(file["metadata"].attrs["config_json"])["lattice"]
+    # A checkpoint keeps the state to go on from, which is no sample.
+    source.arrays.pop(("sim_state", "spins"), None)
+    stated = json.loads(source.arrays["metadata", "config_json"].item())["lattice"]
     kind, side = stated.get("lattice_type", "square"), stated["size"]
     couplings = np.trim_zeros([stated.get(name, 0.0) for name in ("j1", "j2", "j3")], "b") or [0.0]
     choice("its lattice", kind, LATTICES)

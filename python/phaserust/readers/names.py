@@ -1,62 +1,68 @@
 """The names under which people store things, and the numbers that they put into names."""
 
 import re
-from collections.abc import Iterable
+from functools import cache, lru_cache
 
-SPIN_NAMES = (
-    "x",
-    "configurations",
-    "configs",
-    "spins",
-    "angles",
-    "configuration",
-    "config",
-    "confs",
-    "conf",
-    "spin",
-    "samples",
-    "states",
-    "snapshots",
-    "theta",
-    "phi",
-    "data",
+SPIN_NAMES = frozenset(
+    "x configurations configs spins angles configuration config confs conf spin samples states snapshots "
+    "theta phi data".split()
 )
-TEMPERATURE_NAMES = ("temperature", "temperatures", "t", "temp", "temps", "ts", "kt", "kbt")
-BETA_NAMES = ("beta", "betas", "β")
-CHAIN_NAMES = ("chain", "run", "chains", "runs", "chainid", "runid")
-LABEL_NAMES = (*TEMPERATURE_NAMES, *BETA_NAMES, *CHAIN_NAMES)
+TEMPERATURE_NAMES = frozenset("temperature temperatures t temp temps ts kt kbt".split())
+BETA_NAMES = frozenset("beta betas β inversetemperature inversetemperatures invtemp invt".split())
+CHAIN_NAMES = frozenset("chain run chains runs chainid runid".split())
+LABEL_NAMES = TEMPERATURE_NAMES | BETA_NAMES | CHAIN_NAMES
 
-_NUMBER = r"(\d+(?:[.,p]\d+)?(?:[eE][-+]?\d+)?)"
-# A T that starts a word, or ends one as in configT2.5; but not that of nT5 or dT0.1.
-_TEMPERATURE = r"(?:(?<![A-Za-z])(?:T|(?i:temperature|temp|kt))|(?<=[a-z]{3})T)"
+#: A T that starts a word, or ends one as in configT2.5; but not that of nT5 or dT0.1.
+TEMPERATURE = r"(?<![A-Za-z])(?:T|(?i:temperature|temp|kt))|(?<=[a-z]{3})T"
+BETA = r"(?<![A-Za-z])(?i:beta|β|inv(?:erse)?[_\- ]?t(?:emp|emperature)?)"
+_TIME_STAMP = re.compile(r"\d{4}-?\d\d-?\d\d[_ ]?T\d\d[\d:\-]*(?![.\d])")
+_NUMBER = r"\d+(?:[.,p]\d+)?(?:[eEdD][-+]?\d{1,2}(?!\d))?"
 
 
+@lru_cache(maxsize=2**12)
 def plain(name: str) -> str:
     """A name without its case, units and punctuation: "T/J" and "T (K)" are both "t"."""
     return re.sub(r"[\s_\-]|\s*[(\[/].*", "", name).lower()
 
 
-def first_named(names: Iterable[str], usual: Iterable[str]) -> str | None:
-    # Capitals sort first, so T wins over a time t.
-    by_plain = {plain(name): name for name in sorted(names, reverse=True)}
-    return next((by_plain[name] for name in usual if name in by_plain), None)
+@lru_cache(maxsize=2**12)
+def family(name: str) -> str:
+    """A name without its numbers, which configs_1 and configs_2 share."""
+    return plain(re.sub(rf"[-+]?{_NUMBER}", "", name))
 
 
-def temperature_in(name: str) -> float | None:
-    """As in conf_T_2.25.txt or beta=0.4. A range such as T1.5-3.5 is none."""
-    found = re.search(rf"(?:{_TEMPERATURE}|(?<![A-Za-z])((?i:beta)))[_=\- ]*{_NUMBER}", name)
-    if found is None:
-        return None
-    whole, rest = found[2].isdigit(), name[found.end() :]
-    if re.match(r"(-|_?to_?)\d+[.,p]\d|_?to_?\d", rest):
-        return None
-    if whole and re.match(r"[_-]\d", rest):
-        raise ValueError(
-            f"in its name, {found[0] + rest[:2]!r} may be a decimal, a range or a counter; "
-            "write the temperature with a point, or give the option temperature"
-        )
-    value = float(re.sub("[,p]", ".", found[2]))
-    return value if not found[1] else 1 / value if value else float("inf")
+def word(name: str) -> str:
+    """A pattern for any name. One letter keeps its case, since h and H may differ."""
+    return rf"(?<![A-Za-z])(?{'i' if len(name) > 1 else ''}:{re.escape(name)})"
+
+
+@cache
+def _labelled(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:{pattern})([_=: ]*)([-+−]?)({_NUMBER})")
+
+
+def number_in(name: str, pattern: str, signed: bool = False) -> float | None:
+    """The number after a word, as in conf_T_2.25.txt or h=-0.4. A range such as T1.5-3.5 is none."""
+    name, values = _TIME_STAMP.sub("", name), set()
+    for found in _labelled(pattern).finditer(name):
+        joint, sign, digits = found.groups()
+        rest = name[found.end() :]
+        if re.match(r"\s*(-|–|:|to|,\s)_?\s*\d+[.,p]\d|[_ ]?to[_ ]?\d|\s*(\.\.|…)", rest):
+            continue
+        if digits.isdigit() and (re.match(r"[_-]\d", rest) or re.match(r"0\d", digits)):
+            raise ValueError(f"in its name, {found[0] + rest[:2]!r} may be a decimal, a range or a counter")
+        if (
+            signed
+            and sign == "-"
+            and not joint
+            and re.search(r"-[A-Za-z]|[A-Za-z]-[A-Za-z\d]", name.replace(found[0], ""))
+        ):
+            raise ValueError(f"in its name, the dash of {found[0]!r} may be a minus or a separator")
+        value = float(re.sub("[dD]", "e", re.sub("[,p]", ".", digits)))
+        values.add(-value if signed and sign in ("-", "−") else value)
+    if len(values) > 1:
+        raise ValueError(f"its name {name!r} gives the values {sorted(values)} for one label")
+    return values.pop() if values else None
 
 
 def chain_in(name: str) -> int | None:

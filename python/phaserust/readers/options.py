@@ -1,103 +1,104 @@
-"""The options `temperature` and `chain`: a name, a second file, values, or nothing."""
+"""What the user has said about the model and the lattice."""
 
-import re
-from pathlib import Path
+import inspect
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._base.checks import Array, numeric_array
-from ..data.dataset import exact_temperatures
-from . import labels
-from .formats import find_files, open_sources
-from .names import BETA_NAMES, LABEL_NAMES, TEMPERATURE_NAMES, first_named, plain
-from .parts import Part
-from .sources import Source, about
+from .._base.checks import choice
+from ..models import Ising, Model
+from ..models.catalogue import MODELS, model_class, named_model
+from ..models.lattice import LATTICES, Lattice
+from ..models.spins import Spins
+from .layouts import Expected
+
+#: A side that every ready-made model accepts.
+_ANY_SIDE = 6
 
 
-def is_file(given: object) -> bool:
-    return isinstance(given, Path) or (isinstance(given, str) and Path(given).is_file())
+@dataclass
+class Options:
+    model: str | Model | None
+    lattice: str | None
+    shape: int | Sequence[int] | None
+    boundary: str | None
+    degrees: bool | None
+    packed: bool
+    #: Those of a model that is given by name, such as J.
+    constants: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        choice("lattice", self.lattice, (None, *LATTICES))
+        choice("boundary", self.boundary, (None, "periodic", "open"))
+        if isinstance(self.model, str) and self.model.lower() == "none":
+            self.model = None
+        if self.model == "auto" and self.constants:
+            self.model = Ising.name
+        if not (isinstance(self.model, Model) or (isinstance(self.model, str) and model_class(self.model))):
+            choice("model", self.model, ("auto", None, *MODELS))
+        if self.model is None or isinstance(self.model, Model):
+            self.refuse(self.described if self.model else self.constants, f"model is {self.model}")
 
-def role_of(path: Path) -> str | None:
-    """The kind of labels that a file is named after, as T.npy is."""
-    name = plain(re.sub(r"(\.[A-Za-z]\w*)+$", "", path.name))
-    return name if name in LABEL_NAMES else None
+    @property
+    def described(self) -> dict[str, Any]:
+        return {"lattice": self.lattice, "shape": self.shape, "boundary": self.boundary, **self.constants}
 
+    @staticmethod
+    def refuse(options: dict[str, Any], reason: str) -> None:
+        for name, value in options.items():
+            if value is not None:
+                raise ValueError(f"{reason}, so the option {name} does not apply")
 
-class LabelOption:
-    """One kind of label: under a name in each part, or as one list for all of them."""
+    def agree_with(self, stated: Model | None) -> None:
+        """With the model that a file states."""
+        self.refuse(self.described, "it states its own model and lattice")
+        named = isinstance(self.model, str) and model_class(self.model) is type(stated)
+        if not named and self.model not in ("auto", None, stated):
+            raise ValueError(f"it holds the {stated or 'snapshots of no model'}, not {self.model}")
 
-    def __init__(self, what: str, given: Any, spare: list[Source], usual: tuple[str, ...]) -> None:
-        self.what, self.name, self.values, self.place = what, None, None, None
-        self.is_temperature = usual is TEMPERATURE_NAMES
-        self.is_given = given is not None
-        if given is None:
-            roles = (*usual, *BETA_NAMES, None) if self.is_temperature else usual
-            given = next(
-                (source.path for role in roles for source in spare if role_of(source.path) == role), None
-            )
-        if is_file(given):
-            self.place = given
-            with about(given):
-                self.values = self._from_file(Path(given), usual)
-        elif isinstance(given, str):
-            self.name = given
-        elif given is not None:
-            self.values = numeric_array("temperature", given) if self.is_temperature else np.asarray(given)
+    @property
+    def name(self) -> str | None:
+        """Of the model, if it is given by name."""
+        return self.model if isinstance(self.model, str) and self.model != "auto" else None
 
-    def _from_file(self, path: Path, usual: tuple[str, ...]) -> Array:
-        sources = open_sources(find_files(path)[0], single_column=True)
-        arrays = {name: array for source in sources for name, array in source.arrays.items()}
-        if sources and sources[0].columns:
-            header, columns = sources[0].header, sources[0].columns
-            if len(arrays["data"]) > 1:
-                arrays = {
-                    header[index] if header else str(index): values
-                    for index, values in columns.items()
-                    if not header or header[index]
-                }
-        name = first_named(arrays, usual) or (next(iter(arrays)) if len(arrays) == 1 else None)
-        if name is None:
-            raise ValueError(f"it must hold one array or column of {self.what}, or name it {usual[0]!r}")
-        is_beta = self.is_temperature and (plain(name) in BETA_NAMES or role_of(path) in BETA_NAMES)
-        return labels.inverse(arrays[name]) if is_beta else arrays[name]
+    @property
+    def counts_states(self) -> bool:
+        """Whether the model has a number of states, q."""
+        kind: Any = model_class(self.name) if self.name else type(self.model)
+        return issubclass(kind, Model) and "q" in inspect.signature(kind).parameters
 
-    def of(self, part: Part, search: Any, alone: bool = False) -> Array | None:
-        """The part's own labels. The list for all is its own only if it is `alone`."""
-        if self.name is not None:
-            values = part.label(self.name)
-            return (
-                labels.inverse(values) if self.is_temperature and plain(self.name) in BETA_NAMES else values
-            )
-        own = None if self.is_given else search(part)
-        return self.values if own is None and alone else own
+    @cached_property
+    def _examples(self) -> dict[int, Model]:
+        """The model on a small lattice, for each number of axes that it may have."""
+        if isinstance(self.model, Model):
+            return {len(self.model.lattice.cells): self.model}
+        kind, axes = LATTICES[self.lattice or "square"]
+        counts = [np.size(self.shape)] if np.ndim(self.shape) else [axes] if self.lattice else [2, 3]
+        constants = ({"q": 2} if self.counts_states else {}) | self.constants
 
-    def joined(self, parts: list[Part], search: Any) -> Array | None:
-        found = []
-        for part in parts:
-            with about(part.source.place):
-                if (values := self.of(part, search)) is not None:
-                    found.append(self._checked(labels.spread_over(values, part.leading, self.what)))
-                elif self.is_temperature and self.values is None:
-                    raise labels.missing_temperatures(part)
-        if len(found) == len(parts) or self.values is None:
-            return np.concatenate(found) if len(found) == len(parts) else None
-        counts = [len(part.spins) for part in parts]
-        with about(self.place or parts[0].source.place):
-            by_file = self.values.size == len(parts) > 1
-            return self._checked(
-                np.repeat(self.values, counts)
-                if by_file
-                else labels.spread_over(
-                    self.values, parts[0].leading if len(parts) == 1 else (sum(counts),), self.what
-                )
-            )
+        def example(count: int) -> Model:
+            return named_model(self.name or Ising.name, Lattice((_ANY_SIDE,) * count, kind), **constants)
 
-    def _checked(self, values: Array) -> Array:
-        if self.is_temperature:
-            labels.check_temperatures(values)
-            return exact_temperatures(values)
-        if values.dtype.kind == "f" and not np.isfinite(values).all():
-            raise ValueError("its chains must have finite labels")
-        return values
+        examples = {counts[0]: example(counts[0])}
+        for count in counts[1:] if self.shape is None else ():
+            # Some models exist only in a plane.
+            with suppress(ValueError):
+                examples[count] = example(count)
+        return examples
+
+    @property
+    def spins(self) -> Spins | None:
+        """The kind of spin, if a model is given."""
+        return None if self.model in ("auto", None) else next(iter(self._examples.values())).spins
+
+    @cached_property
+    def expected(self) -> Expected:
+        inner = {count: model.shape[count:] for count, model in self._examples.items()}
+        if isinstance(self.model, Model):
+            return Expected(inner, self.model.lattice.cells, False, self.model.lattice.kind == "graph")
+        sides = None if self.shape is None else np.broadcast_to(self.shape, next(iter(inner))).tolist()
+        return Expected(inner, sides and Lattice(sides, boundary="open").cells, self.spins is None)

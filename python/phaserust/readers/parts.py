@@ -1,85 +1,113 @@
-"""Tells the arrays of configurations in a source from the rest."""
+"""Tells the arrays of configurations in a file from the rest."""
 
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from .._base.checks import Array
-from .names import (
-    LABEL_NAMES,
-    SPIN_NAMES,
-    TEMPERATURE_NAMES,
-    first_named,
-    plain,
-    temperature_in,
+from .files import natural_key
+from .names import SPIN_NAMES, family, plain
+from .sources import Key, Source, listed
+
+#: An array is a rival of the largest one from this share of its size on.
+_RIVAL = 0.25
+
+OBSERVABLES = (
+    "it holds no configurations, but what looks like a table of observables; "
+    "to find a transition from those, use phaserust.collapse"
 )
-from .sources import Source, pickle_refusal
 
 
-@dataclass
+@dataclass(eq=False)
 class Part:
-    """The configurations of one source, and what else it holds."""
+    """One array of configurations, and what is stored with it."""
 
     source: Source
+    key: Key
     spins: Array
-    named: dict[str, Array]
+    #: Attributes, arrays and columns by name. The nearest come first.
+    stored: dict[str, Array]
     #: Columns beside the spins that have no name, under the names that pick them.
     unnamed: dict[str, Array] = field(default_factory=dict)
-    #: The axes over which the samples ran in the file.
+    #: The axes over which the samples run, once they are known.
     leading: tuple[int, ...] = ()
 
-    def label(self, name: str) -> Array:
-        options = self.named | self.unnamed
-        found = name if name in options else first_named(options, [plain(name)])
-        if found is None:
+    @property
+    def place(self) -> str:
+        inner = self.key[-1] if self.source.columns else "/".join(self.key)
+        return self.source.path if len(self.source.arrays) == 1 else f"{self.source.path}, {inner}"
+
+
+def find_parts(source: Source, wanted: str | None, labels: Collection[str]) -> list[Part]:
+    """None if the file holds only labels, whose plain names are given."""
+    keys = _spin_keys(source, wanted, labels)
+    families = {family(key[-1]) for key in keys}
+    for key, fault in source.faults.items():
+        if not keys or family(key[-1]) in families or plain(key[-1]) in labels:
             raise ValueError(
-                f"it has no array or column {name!r}, and no file has that name; it has {listed(options)}"
+                fault if "pickle" in fault else f"its array {'/'.join(key)} cannot be read: {fault}"
             )
-        return options[found]
-
-
-def listed(names: dict[str, Array]) -> str:
-    return ", ".join(map(repr, list(names)[:12])) or "none beside the configurations"
-
-
-def find_spins(source: Source, wanted: str | None) -> list[Part]:
-    """One part, none if the source holds only labels, or one for each array that has its own temperature."""
-    arrays = {
-        name: array for name, array in source.arrays.items() if array.dtype.kind in "biufc" and array.size
+    owned: dict[Key, dict[str, Array]] = {}
+    for key in source.arrays.keys() - set(keys):
+        owned.setdefault(key[:-1], {})[key[-1]] = source.arrays[key]
+    # Labels may also lie in a group of their own, such as parameters/T.
+    lineage = {key[:depth] for key in keys for depth in range(len(key) + 1)}
+    aside = [(owner, name) for owner in owned.keys() - lineage for name in owned[owner]]
+    names = [name for _, name in aside]
+    apart = {"/".join((*owner, name)): owned[owner][name] for owner, name in aside}
+    apart |= {
+        name: owned[owner][name]
+        for owner, name in aside
+        if name in labels or plain(name) in labels
+        if names.count(name) == 1
     }
-    tables = {
-        name: array
-        for name, array in arrays.items()
-        if np.squeeze(array).ndim > 1 and plain(name) not in LABEL_NAMES
+    parts = []
+    for key in sorted(keys, key=natural_key) if len(keys) > 1 and not source.columns else keys:
+        stored: dict[str, Array] = {}
+        for level in (*(owned.get(key[:depth], {}) for depth in range(len(key), -1, -1)), apart):
+            stored |= {name: level[name] for name in sorted(level) if name not in stored}
+        parts.append(Part(source, key, source.arrays[key], stored))
+    return parts
+
+
+def _spin_keys(source: Source, wanted: str | None, labels: Collection[str]) -> list[Key]:
+    arrays = {
+        key: array for key, array in source.arrays.items() if array.dtype.kind in "biufc" and array.ndim
     }
     if wanted is not None:
-        names = [name for name in arrays if wanted.strip("/") in (name, f"{source.group}/{name}")]
-    else:
-        names = [
-            name
-            for name in tables
-            if temperature_in(name) is not None
-            or first_named(source.attributes.get(name, ()), TEMPERATURE_NAMES)
+        pattern = wanted.strip("/")
+        return [
+            key
+            for key in arrays
+            if pattern == key[-1].partition("[")[0]
+            or fnmatchcase(key[-1], pattern)
+            or fnmatchcase("/".join(key), pattern)
         ]
-        if len({tables[name].shape[-1] for name in names}) != 1:
-            largest = max(map(np.size, tables.values()), default=0)
-            large = [name for name, array in tables.items() if 4 * array.size >= largest]
-            names = [usual] if (usual := first_named(large, SPIN_NAMES)) else large
-            if len(names) > 1:
-                raise ValueError(
-                    f"it is unclear which of {listed(tables)} holds the configurations; "
-                    "name it with the option array"
-                )
-    if not names and source.has_pickles:
-        raise pickle_refusal(source.path)
-    rest = {name: array for name, array in source.arrays.items() if name not in names}
-    return [
-        Part(
-            replace(source, group=f"{source.group}/{name}".strip("/"))
-            if len(names) > 1 or temperature_in(name)
-            else source,
-            arrays[name],
-            rest | source.attributes.get(name, {}),
+    keys = [key for key in arrays if plain(key[-1]) not in labels]
+    if len(keys) < 2:
+        return keys
+    # Arrays that carry their own label belong together, whatever they are called.
+    labelled = {key[:-1] for key in source.arrays if plain(key[-1]) in labels}
+    families: dict[str, list[Key]] = {}
+    for key in keys:
+        families.setdefault("*" if key in labelled and arrays[key].ndim > 1 else family(key[-1]), []).append(
+            key
         )
-        for name in names
+    sizes = {name: sum(arrays[key].size for key in members) for name, members in families.items()}
+    shapes = {name: arrays[members[0]].shape[1:] for name, members in families.items()}
+    largest = max(sizes, key=sizes.__getitem__)
+    rivals = [
+        name
+        for name in families
+        if len(shapes[name]) >= min(1, len(shapes[largest]))
+        and (sizes[name] >= _RIVAL * sizes[largest] or shapes[name] == shapes[largest] != ())
     ]
+    chosen = [name for name in rivals if name in SPIN_NAMES] or rivals
+    if len(chosen) > 1 and not shapes[largest]:
+        raise ValueError(OBSERVABLES)
+    if len(chosen) > 1:
+        raise ValueError(
+            f"it is unclear which of {listed(families[name][0][-1] for name in chosen)} holds the "
+            'configurations; name it with the option array, or several with a pattern such as "X_*"'
+        )
+    return families[chosen[0]]

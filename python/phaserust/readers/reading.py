@@ -1,243 +1,252 @@
-"""From files to a `Dataset`."""
+"""From files to data sets."""
 
-import warnings
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.checks import choice
 from .._base.files import PathLike
-from ..data.dataset import Dataset
-from ..models import MODELS, Model, named_model
-from ..models.lattice import LATTICES, Lattice
-from . import labels
-from .columns import take_label_columns
-from .formats import HDF5, find_files, open_sources
-from .layout import Layout, looks_open
-from .names import CHAIN_NAMES, TEMPERATURE_NAMES
-from .options import LabelOption, is_file, role_of
-from .parts import Part, find_spins
-from .sources import Source, about
-from .spins import number_states, own_spins
+from ..data.snapshots import Snapshots
+from ..models import Model
+from .arranging import arrange, grouped, separate_spins
+from .assembly import Assembly
+from .files import find_files, natural_key, suffix_of
+from .formats import open_file
+from .labels import CHAIN, Label, Quantity, is_file, stem
+from .mcising import stated_model
+from .options import Options
+from .parts import OBSERVABLES, Part, find_parts
+from .sources import Source, about, listed
+
+_Paths = PathLike | Iterable[PathLike]
+_Labels = PathLike | ArrayLike | None
 
 
 def read(
-    paths: PathLike | Iterable[PathLike],
-    model: str | Model = "ising",
-    temperature: PathLike | ArrayLike | None = None,
+    paths: _Paths, model: str | Model | None = "auto", temperature: _Labels = None, **options: Any
+) -> Snapshots:
+    """Read configurations of one lattice size. `read_sizes` describes the options.
+
+    It gives a `Dataset` if there is a model, and otherwise `Snapshots`. Print ``data.reading`` to see
+    what was understood, and why.
+    """
+    sets = read_sizes(paths, model, temperature, **options)
+    if len(sets) > 1:
+        found = "; ".join(data.reading.partition("\n")[0] for data in sets)
+        raise ValueError(
+            f"the files hold lattices of several sizes; use read_sizes, or read fewer files. {found}"
+        )
+    return sets[0]
+
+
+def read_sizes(
+    paths: _Paths,
+    model: str | Model | None = "auto",
+    temperature: _Labels = None,
     *,
+    parameter: str | Sequence[str] | Mapping[str, _Labels] | None = None,
     array: str | None = None,
-    chain: PathLike | ArrayLike | None = None,
+    chain: _Labels = None,
     lattice: str | None = None,
     shape: int | Sequence[int] | None = None,
+    size: int | Sequence[int] | None = None,
     boundary: str | None = None,
     degrees: bool | None = None,
     packed: bool = False,
-    **parameters: Any,
-) -> Dataset:
-    """Read configurations from NumPy, HDF5, MATLAB or text files, which may be compressed.
+    **constants: Any,
+) -> list[Snapshots]:
+    """Read configurations into one data set for each lattice size, the smallest first.
 
-    A file may hold a configuration in each row, an array of them, or one matrix. Ising spins are
-    ±1, 0/1 or booleans; planar spins are radians or (cos, sin) pairs. Pickles are never loaded.
+    Files may be NumPy, HDF5, MATLAB, JSON, text, PNG or TIFF, compressed or in an archive. Pickles are
+    never loaded.
 
     Parameters
     ----------
     paths : path or list of paths
         Files, folders or patterns such as ``"run/*.dat"``.
-    model : str or Model
-        "ising", "xy", "potts", "clock" or "heisenberg", on the lattice that the data's shape gives.
-        Files of phaserust and of mcising state their own model.
+    model : str, Model or None
+        A name such as "ising", "xy" or "potts", or a model. None, or "none", assumes no model. By
+        default, data are Ising if they bear that out. Files of phaserust and mcising state their own.
     temperature : str, path or array, optional
         The name of an array or column (``"column 1"`` is the first), a second file, or values: one
-        for each sample, each file, or each of equal consecutive blocks. By default it is looked for
-        under its usual names, in a spare column, and in the file's name, as in ``conf_T_2.25.txt``.
+        for each sample, each file, or each of equal blocks. By default it is looked for under its
+        usual names, in the names of files and groups, and in a spare column.
+    parameter : str, list of two, or dict, optional
+        What varies, if not the temperature. A dict gives each one as `temperature` is given.
     array : str, optional
-        The name of the configurations, if it is not a usual one.
+        The name of the configurations, or a pattern such as ``"X_*"``.
     chain : str, path or array, optional
-        Labels of independent chains, given as `temperature` is. Without them, the samples at each
-        temperature count as one chain in the order of time.
-    lattice : {"chain", "square", "cubic", "triangular", "honeycomb"}, optional
-    shape : int or tuple, optional
-        The lattice's sides, if flat rows are not those of a square or a cube.
+        Labels of independent chains, given as `temperature` is.
+    lattice : {"chain", "square", "cubic", "triangular", "honeycomb", "kagome"}, optional
+    shape, size : int or tuple, optional
+        Two names for the lattice's sides.
     boundary : {"periodic", "open"}, optional
-        By default periodic, but data that look open are then refused.
     degrees : bool, optional
         Whether angles are in degrees. By default radians, but angles that look otherwise are refused.
     packed : bool
-        Whether each number holds eight Ising spins, as from `numpy.packbits`.
-    **parameters
-        ``J``, ``h`` and ``q``, for a model that is given by name.
+        Whether each number holds eight spins, as from `numpy.packbits`.
+    **constants
+        Such as ``J``, ``h`` and ``q``, for a model that is given by name.
 
     Raises
     ------
     ValueError
-        With the file, the place and the cause.
+        With the file, the place, the cause and the remedy.
     """
-    described = {"lattice": lattice, "shape": shape, "boundary": boundary, **parameters}
-    if not isinstance(model, Model):
-        choice("model", model.lower() if isinstance(model, str) else model, MODELS)
-    choice("lattice", lattice, (None, *LATTICES))
-    choice("boundary", boundary, (None, "periodic", "open"))
-    options: dict[str, Any] = {"temperature": temperature, "chain": chain}
-    label_files = [Path(given).absolute() for given in options.values() if is_file(given)]
-    files = [path for path in find_files(paths) if path.absolute() not in label_files]
-    if own := _own_files(files, model):
-        _refuse_options(files[0], described | options, "it states its own model and labels")
-        return own
-
-    wanted = [given for given in options.values() if isinstance(given, str)]
-    parts, spare = _parts(files, array, wanted)
-    stated = model if isinstance(model, Model) else _stated_model(parts, model)
-    name, (kind, axes) = stated.name if stated else str(model).lower(), LATTICES[lattice or "square"]
-    sites = (
-        None
-        if shape is None
-        else Lattice(np.broadcast_to(shape, np.shape(shape) or axes).tolist(), kind).shape
-    )
-    if stated:
-        _refuse_options(files[0], described, f"its model is fixed as the {stated}")
-        sites = stated.lattice.shape
-    layout = Layout(name, sites, lattice, packed)
-    temperatures = LabelOption("temperatures", temperature, spare, TEMPERATURE_NAMES)
-    _arrange(parts, layout, temperatures, wanted)
-
-    with about(parts[0].source.place):
-        if name in ("potts", "clock"):
-            parameters["q"] = number_states(
-                parts, stated.q if stated else parameters.get("q"), name == "clock", degrees
-            )
-        cells = parts[0].spins.shape[1 : parts[0].spins.ndim - len(layout.basis + layout.spin)]
-        system = stated or named_model(name, Lattice(cells, kind, boundary or "periodic"), **parameters)
-    for part in parts:
-        with about(part.source.place):
-            part.spins = own_spins(system, part.spins, degrees)
-    values = temperatures.joined(parts, labels.temperature_of)
-    assert values is not None
-    chains = LabelOption("chains", chain, spare, CHAIN_NAMES).joined(parts, labels.chain_of)
-    spins = parts[0].spins if len(parts) == 1 else np.concatenate([part.spins for part in parts])
-    data = Dataset.from_valid(
-        system, spins, values, None if chains is None else np.unique(chains, return_inverse=True)[1], {}
-    )
-    if looks_open(data):
-        message = (
-            f"{files[0]}: spins agree less across the boundary than anywhere else, "
-            "so the lattice looks open; "
-            'give the option boundary="open"'
-        )
-        if stated is None and boundary is None:
-            raise ValueError(
-                f'{message}, or boundary="periodic" if it is not, or shape if it is no {system.lattice}'
-            )
-        warnings.warn(message, stacklevel=2)
-    return data
+    if shape is not None and size is not None:
+        raise ValueError("shape and size mean the same; give only one")
+    constants = {name: value for name, value in constants.items() if value is not None}
+    options = Options(model, lattice, size if shape is None else shape, boundary, degrees, packed, constants)
+    quantities = _quantities(parameter, temperature, chain)
+    sources = [source for path in _files(paths, quantities) for source in open_file(path)]
+    if any(source.saved_by_phaserust for source in sources):
+        return _own_files(sources, options, quantities, parameter is not None)
+    stated = {stated_model(source) for source in sources}
+    if stated == {None}:
+        return _read(sources, options, quantities, array)
+    sets = []
+    for own in stated:
+        some = [source for source in sources if stated_model(source) == own]
+        with about(some[0].path):
+            if own is None or len({each.lattice for each in stated if each}) < len(stated):
+                raise ValueError("the files do not all state the same model; read them apart")
+            options.agree_with(own)
+        sets += _read(some, replace(options, model=own), quantities, array)
+    return _by_size([data.without_model() if options.model is None else data for data in sets])
 
 
-def _arrange(parts: list[Part], layout: Layout, temperatures: LabelOption, wanted: list[str]) -> None:
-    """Brings the spins of each part to the shape ``(n, *shape)``."""
-    counts = []
-    for part in parts:
-        with about(part.source.place):
-            take_label_columns(
-                part, layout.row_fits, wanted, may_be_matrix=layout.is_one_matrix(part.spins, 0)
-            )
-            found = temperatures.of(part, labels.temperature_of, alone=len(parts) == 1)
-            counts.append(0 if found is None else found.size)
-    if len(parts) > 1 and max(counts) <= 1:
-        layout = layout.pooled([part.spins for part in parts])
-    for part, count in zip(parts, counts, strict=True):
-        with about(part.source.place):
-            oriented = layout.oriented(part.spins, count, part.source.path.suffix == ".mat")
-            part.spins = layout.arrange(oriented, count)
-            prefixes = (oriented.shape[:axes] for axes in range(1, oriented.ndim))
-            part.leading = next(
-                (own for own in prefixes if np.prod(own) == len(part.spins)), (len(part.spins),)
-            )
-            if part.spins.shape[1:] != parts[0].spins.shape[1:]:
+def _quantities(parameter: Any, temperature: _Labels, chain: _Labels) -> list[Quantity]:
+    names = [parameter] if isinstance(parameter, str) else parameter or []
+    given = dict(names) if isinstance(names, Mapping) else dict.fromkeys(names)
+    if temperature is not None or not given:
+        given["T"] = temperature
+    if len(given) > 2 or not all(isinstance(name, str) and name for name in given):
+        raise ValueError(f"parameter must be one or two names, counting the temperature, not {listed(given)}")
+    return [*(Quantity(name, value) for name, value in given.items()), Quantity(CHAIN, chain)]
+
+
+def _files(paths: _Paths, quantities: list[Quantity]) -> list[str]:
+    files = find_files(paths)
+    for quantity in quantities:
+        if is_file(quantity.given):
+            files = [path for path in files if not os.path.samefile(path, quantity.given)]  # noqa: PTH121
+    if not files:
+        raise ValueError("paths must name a file of configurations, beside those of labels")
+    # A shell puts conf_10 before conf_2, which a rising or falling grid of values does not mean.
+    grids = [np.diff(each.label.values.ravel().astype(float)) for each in quantities[:-1] if each.label]
+    if files == sorted(files) and any((steps > 0).all() or (steps < 0).all() for steps in grids):
+        return sorted(files, key=natural_key)
+    return files
+
+
+def _own_files(
+    sources: list[Source], options: Options, quantities: list[Quantity], is_named: bool
+) -> list[Snapshots]:
+    from ..data.storage import load
+
+    sets: dict[tuple[int, ...], list[Snapshots]] = {}
+    for source in sources:
+        with about(source.path):
+            if not source.saved_by_phaserust or not is_file(source.path):
+                raise ValueError("files that phaserust saved must be unpacked, and read apart from others")
+            data = load(source.path)
+            options.agree_with(data.model)
+            options.refuse({each.option: each.given for each in quantities}, "it states its own labels")
+            if is_named and not {each.name for each in quantities[:-1]} <= set(data.parameters):
                 raise ValueError(
-                    f"its configurations have the shape {part.spins.shape[1:]}, "
-                    f"but those of {parts[0].source.place} have {parts[0].spins.shape[1:]}"
+                    f"its parameters are {listed(data.parameters)}; leave out the option parameter"
                 )
-
-
-def _refuse_options(path: Path, options: dict[str, Any], reason: str) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise ValueError(f"{path}: {reason}, so the option {name} does not apply")
-
-
-def _own_files(files: list[Path], model: str | Model) -> Dataset | None:
-    if not files or not all(path.suffix.lower() in HDF5 for path in files):
-        return None
-    from ..data.storage import is_own, load, opened
-
-    for path in files:
-        with opened(path) as file:
-            if not is_own(file):
-                return None
-    sets = [load(path) for path in files]
-    with about(files[0]):
-        data = sets[0] if len(sets) == 1 else Dataset.concatenate(sets)
-        if model not in ("ising", data.model.name, data.model):
-            raise ValueError(f"it holds the {data.model}, not {model}")
-    return data
-
-
-def _parts(files: list[Path], array: str | None, wanted: list[str]) -> tuple[list[Part], list[Source]]:
-    """The sources that hold configurations, and those that hold only labels."""
-    parts, spare = [], []
-    for path in files:
-        with about(path):
-            is_labels = len(files) > 1 and role_of(path) is not None
-            sources = open_sources(path, is_labels, wanted)
-            found = [[] if is_labels else find_spins(source, array) for source in sources]
-        own = [part for some in found for part in some]
-        rest = [source for source, some in zip(sources, found, strict=True) if not some]
-        if len(own) == 1:
-            # Labels may lie in other groups of the file.
-            own[0].named = {
-                f"{s.group}/{k}" if f"{s.group}/{k}" in wanted else k: v
-                for s in rest
-                for k, v in s.arrays.items()
-            } | own[0].named
-        parts += own
-        spare += rest * (not own)
-    flat = [source for source in spare if source.arrays and not role_of(source.path)]
-    if not parts and flat and array is None:
-        # Each file is then one flat configuration.
-        for source in flat:
-            name = max(source.arrays, key=lambda name: source.arrays[name].size)
-            parts.append(
-                Part(
-                    source,
-                    source.arrays[name].reshape(1, -1),
-                    {k: v for k, v in source.arrays.items() if k != name},
-                )
-            )
-        return parts, [source for source in spare if role_of(source.path)]
-    if not parts:
-        names = ", ".join(repr(name) for source in spare for name in source.arrays) or "no arrays"
-        raise ValueError(
-            f"{files[0] if files else 'paths'}: "
-            f"it holds no {f'array {array!r}' if array else 'configurations'}, only {names}"
+        data.reading = data.reading or f"{source.path}: saved by phaserust, with its lattice and labels."
+        sets.setdefault(data.geometry.shape, []).append(
+            data.without_model() if options.model is None else data
         )
-    if len(flat) > 1:
+    with about(sources[0].path):
+        return _by_size(
+            [some[0] if len(some) == 1 else type(some[0]).concatenate(some) for some in sets.values()]
+        )
+
+
+def _by_size(sets: list[Snapshots]) -> list[Snapshots]:
+    return sorted(sets, key=lambda data: data.geometry.n_sites)
+
+
+def _parts(sources: list[Source], array: str | None, names: set[str]) -> tuple[list[Part], list[Source]]:
+    """The arrays of configurations, and the files that hold none."""
+    found: dict[str, list[Part]] = {}
+    for source in sources:
+        with about(source.path):
+            is_labels = len(sources) > 1 and stem(source.path) in names
+            found[source.path] = [] if is_labels else find_parts(source, array, names)
+    # Beside tables, a file with one row or column is a list, unless it is as long as a configuration.
+    tables = {part.spins.shape for some in found.values() for part in some if part.spins.squeeze().ndim > 1}
+    widths = {math.prod(shape[start:]) for shape in tables for start in range(len(shape))}
+    parts = [
+        part
+        for some in found.values()
+        for part in some
+        if not tables
+        or part.spins.squeeze().ndim > 1
+        or len(some) > 1
+        or (part.spins.size in widths and any(character.isdigit() for character in stem(part.source.path)))
+    ]
+    used = {part.source.path for part in parts}
+    if not parts:
+        held = listed("/".join(key) for key in sources[0].arrays)
         raise ValueError(
-            f"{flat[0].place}: it holds one row or column, unlike {parts[0].source.place}; "
-            "if these are temperatures, give it as that option"
+            f"{sources[0].path}: " + (f"it holds no array {array!r}, only {held}" if array else OBSERVABLES)
+        )
+    spare = [source for source in sources if source.path not in used]
+    unknown = [
+        source for source in spare if stem(source.path) not in names and suffix_of(source.path) != ".json"
+    ]
+    if len(unknown) > 1 or (unknown and array):
+        raise ValueError(
+            f"{unknown[0].path}: it holds no configurations like those of {parts[0].place}; leave it out with a pattern, or give it as the option temperature"
         )
     return parts, spare
 
 
-def _stated_model(parts: list[Part], name: str) -> Model | None:
-    stated = parts[0].source.model
-    for part in parts:
-        if part.source.model != stated or (stated and name.lower() != stated.name):
-            raise ValueError(
-                f"{part.source.place}: it holds the "
-                f"{part.source.model or 'configurations of no stated model'}, "
-                f"not {stated if part is not parts[0] else name}"
-            )
-    return stated
+def _read(
+    sources: list[Source], options: Options, quantities: list[Quantity], array: str | None
+) -> list[Snapshots]:
+    names = {name for quantity in quantities for name in quantity.names} | Quantity("T").names
+    parts, spare = _parts(sources, array, names)
+    are_angles = separate_spins(parts, options, names)
+    labels: dict[Part, list[Label]] = {part: [] for part in parts}
+    known = []
+    for quantity in quantities:
+        found = quantity.find(parts, spare)
+        if all(found):
+            known.append(quantity)
+            for part, label in zip(parts, filter(None, found), strict=True):
+                labels[part].append(label)
+        elif quantity.name != CHAIN:
+            # A file that holds no configurations has no use for labels.
+            arrange(parts, labels, options)
+            raise quantity.missing(parts[found.index(None)])
+    layouts = arrange(parts, labels, options)
+    sets = []
+    for group in grouped(parts, lambda part: part.spins.shape[1:]):
+        layout, reason = layouts[group[0]]
+        more = f" and {len(group) - 1:,} more" if len(group) > 1 else ""
+        notes = [
+            f"Read {sum(len(part.spins) for part in group):,} samples of shape {layout.shape} from {group[0].place}{more}.",
+            f"Layout: {layout}; {reason}.",
+        ]
+        assembly = Assembly(group, layout.cells, options, notes)
+        for index, quantity in enumerate(known):
+            assembly.label(quantity, [labels[part][index] for part in group])
+        taken = {id(label.values) for label in labels[group[0]]}
+        origins = {label.origin for part in group for label in labels[part]}
+        unused = [
+            name for name, values in (group[0].stored | group[0].unnamed).items() if id(values) not in taken
+        ]
+        unused += [source.path for source in spare if f"the file {source.path}" not in origins]
+        if unused:
+            notes.append(f"Not used: {listed(unused)}.")
+        sets.append(assembly.data(are_angles))
+    return _by_size(sets)

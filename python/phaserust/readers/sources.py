@@ -1,34 +1,83 @@
 """What a file holds, before anything is made of it."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
-from .._base.checks import Array
-from ..models import Model
+import numpy as np
+
+from .._base.checks import Array, require_memory
+
+#: The names of the groups that lead to an array, and then its own.
+Key = tuple[str, ...]
 
 
 @dataclass
 class Source:
-    """A file, or one group of an HDF5 file."""
+    """The arrays of one file. An attribute is an array one level below its owner."""
 
-    path: Path
-    arrays: dict[str, Array]
-    group: str = ""
-    #: The model, if the file states it.
-    model: Model | None = None
-    #: The columns of a text table that may be labels, in full precision, and the table's header.
-    columns: dict[int, Array] = field(default_factory=dict)
+    path: str
+    arrays: dict[Key, Array] = field(default_factory=dict)
+    #: Why an array cannot be read. That matters only if the array does.
+    faults: dict[Key, str] = field(default_factory=dict)
+    #: Whether the program that wrote it puts the samples last, as MATLAB does.
+    column_major: bool = False
+    #: Of a text table: the names of its columns, and for each array the columns that it holds only roughly.
     header: list[str] = field(default_factory=list)
-    #: For each HDF5 data set, its own.
-    attributes: dict[str, dict[str, Array]] = field(default_factory=dict)
-    #: Whether arrays of Python objects were passed over.
-    has_pickles: bool = False
+    columns: dict[Key, dict[int, Array]] = field(default_factory=dict)
+    #: The columns of a text table that held words, which are now numbered.
+    words: tuple[int, ...] = ()
+    saved_by_phaserust: bool = False
 
-    @property
-    def place(self) -> str:
-        return f"{self.path}, group {self.group}" if self.group else str(self.path)
+    def add(self, key: Key, value: Any) -> None:
+        """Takes nested dicts, lists, records and cell arrays apart."""
+        if isinstance(value, dict):
+            for name, inner in value.items():
+                self.add((*key, str(name)), inner)
+        elif isinstance(value, list):
+            try:
+                self.add(key, np.array(value))
+            except ValueError:
+                self._add_cells(key, value, (len(value),))
+        elif isinstance(value, np.ndarray | np.void) and value.dtype.names:
+            self.add(key, {name: value[name] for name in value.dtype.names})
+        elif isinstance(value, np.ndarray) and value.dtype == object:
+            self._add_cells(key, list(value.flat), value.squeeze().shape)
+        elif (array := np.asarray(value)).size and array.dtype.kind in "biufcSU":
+            self.arrays[key or ("data",)] = array.squeeze()
+
+    def _add_cells(self, key: Key, cells: list[Any], shape: tuple[int, ...]) -> None:
+        numeric = all(isinstance(cell, np.ndarray) and cell.dtype.kind in "biufc" for cell in cells)
+        if len(cells) == 1:
+            self.add(key, cells[0])
+        elif numeric and len({cell.shape for cell in cells}) == 1:
+            self.add(key, np.stack(cells).reshape(shape + cells[0].shape))
+        elif numeric and len(shape) > 1:
+            self.faults[key] = f"its {shape} cells differ in shape; save them as one row of cells"
+        else:
+            for index, cell in enumerate(cells):
+                self.add((*key[:-1], f"{key[-1] if key else 'data'}[{index}]"), cell)
+
+
+def narrowed(batches: Iterable[Array], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """The batches as one array, of bytes if they fit: spins saved as doubles take eight times the room."""
+    size, filled = math.prod(shape), 0
+    require_memory(size, f"its array of shape {shape}", "split the file")
+    whole = np.empty(size, np.int8 if dtype.kind in "iuf" and dtype.itemsize > 1 else dtype)
+    for batch in map(np.ravel, batches):
+        place = slice(filled, filled + batch.size)
+        with np.errstate(invalid="ignore"):
+            whole[place] = batch
+        if whole.dtype != dtype and (whole[place] != batch).any():
+            require_memory(size * dtype.itemsize, f"its array of shape {shape}", "split the file")
+            whole = whole.astype(dtype)
+            whole[place] = batch
+        filled = place.stop
+    if filled < size:
+        raise EOFError(f"{size - filled:,} values are missing")
+    return whole.reshape(shape)
 
 
 @contextmanager
@@ -37,15 +86,11 @@ def about(place: object) -> Iterator[None]:
     try:
         yield
     except (ValueError, MemoryError) as error:
+        if str(error).startswith(str(place)):
+            raise
         raise (MemoryError if isinstance(error, MemoryError) else ValueError)(f"{place}: {error}") from error
 
 
-def pickle_refusal(path: Path) -> ValueError:
-    loader = f"np.load({str(path)!r}, allow_pickle=True)"
-    content = f"dict({loader})" if path.suffix == ".npz" else loader
-    return ValueError(
-        "it holds a pickle, which can run any code and is never loaded. If you trust it, convert it with\n"
-        f"    import numpy as np; data = {content}\n"
-        '    np.save("converted.npy", '
-        "np.array(list(data)))  # or that part of data which holds the configurations"
-    )
+def listed(names: Iterable[object], most: int = 12) -> str:
+    words = list(map(repr, names))
+    return ", ".join(words[:most]) + (", …" if len(words) > most else "") or "nothing else"

@@ -1,0 +1,135 @@
+"""Brings every part to the shape ``(n, *shape)``. Arrays of one shape are judged together."""
+
+import math
+from collections.abc import Callable, Collection, Hashable, Iterable
+
+import numpy as np
+
+from . import spins
+from .checks import choose_layout, tie, unfit
+from .columns import take_label_columns
+from .labels import Label
+from .layouts import SQUARE, UNUSUAL, Layout
+from .options import Options
+from .parts import Part
+from .sources import about
+
+
+def grouped(parts: Iterable[Part], key: Callable[[Part], Hashable]) -> list[list[Part]]:
+    groups: dict[Hashable, list[Part]] = {}
+    for part in parts:
+        groups.setdefault(key(part), []).append(part)
+    return list(groups.values())
+
+
+def separate_spins(parts: list[Part], options: Options, labels: Collection[str]) -> bool:
+    """Leaves one number for each spin, and no columns of labels. Returns whether the numbers are angles."""
+    may_be_planar = options.spins is None or options.spins.planar
+
+    def fits(width: int) -> bool:
+        widths = range(8 * width - 7, 8 * width + 1) if options.packed else [width]
+        is_pairs = (
+            options.spins is not None
+            and may_be_planar
+            and width % 2 == 0
+            and options.expected.fits(width // 2)
+        )
+        return is_pairs or any(map(options.expected.fits, widths))
+
+    tables = [
+        part
+        for part in parts
+        if part.spins.ndim == 2 and part.spins.shape[1] > 1 and part.spins.dtype.kind != "c"
+    ]
+    for group in grouped(tables, lambda part: (part.spins.shape[1], *part.source.header, part.source.words)):
+        with about(group[0].place):
+            take_label_columns(group, fits, labels)
+    are_angles = False
+    for group in grouped(parts, lambda part: (part.spins.shape, part.spins.dtype.kind == "c")):
+        is_complex = group[0].spins.dtype.kind == "c"
+        way = spins.pairing(group[-1].spins.squeeze()) if may_be_planar and group[-1].spins.size > 2 else None
+        are_angles |= is_complex or way is not None
+        for part in group:
+            part.spins = part.spins.squeeze()
+            if options.packed or is_complex or way is not None:
+                with about(part.place):
+                    if way is not None:
+                        part.spins = spins.angles_of_pairs(part.spins, way)
+                    else:
+                        part.spins = (
+                            np.angle(part.spins)
+                            if is_complex
+                            else spins.unpacked(part.spins, options.expected)
+                        )
+    return are_angles
+
+
+def arrange(
+    parts: list[Part], labels: dict[Part, list[Label]], options: Options
+) -> dict[Part, tuple[Layout, str]]:
+    """Returns the layout of each part, and the reason for it."""
+    chosen: dict[Part, tuple[Layout, str]] = {}
+    shown: dict[Hashable, str] = {}
+    undecided = []
+    for part in parts:
+        _move_channels_last(part, labels[part], options)
+    for group in grouped(parts, lambda part: (part.spins.shape, part.source.column_major)):
+        first = group[0]
+        layouts = (
+            options.expected.layouts(first.spins.shape, first.source.column_major) if first.spins.ndim else []
+        )
+        fitting = [layout for layout in layouts if _takes_labels(layout, first, labels[first], len(parts))]
+        layouts = fitting if any(layout.rank < UNUSUAL for layout in fitting) or first.unnamed else layouts
+        # Files of one run differ at most in their number of samples.
+        found = next(((layout, shown[_kind(layout)]) for layout in layouts if _kind(layout) in shown), None)
+        with about(first.place):
+            found = found or choose_layout([part.spins for part in group], layouts, options.expected)
+        if found is None:
+            undecided.append((group, layouts))
+        else:
+            shown[_kind(found[0])] = found[1]
+            chosen |= dict.fromkeys(group, found)
+    shapes = {layout.shape for layout, _ in chosen.values()}
+    for group, layouts in undecided:
+        like_others = [layout for layout in layouts if layout.shape in shapes]
+        usual = like_others[:1] or [layout for layout in layouts if layout.rank < UNUSUAL]
+        with about(group[0].place):
+            if not usual:
+                raise ValueError(unfit(np.atleast_1d(group[0].spins), options.expected))
+            for other in usual:
+                if other.rank == SQUARE and other.cells != usual[0].cells and other.inner == usual[0].inner:
+                    raise ValueError(tie(usual[0], other))
+        chosen |= dict.fromkeys(group, (usual[0], "that is the usual order, and the spins show no other"))
+    for part, (layout, _) in chosen.items():
+        part.spins, part.leading = layout.arranged(part.spins), layout.leading
+    return chosen
+
+
+def _kind(layout: Layout) -> Hashable:
+    return layout.shape, layout.axes, len(layout.view), layout.reverse
+
+
+def _takes_labels(layout: Layout, part: Part, labels: list[Label], parts: int) -> bool:
+    count = math.prod(layout.leading)
+    if any(len(column) != count for column in part.unnamed.values()):
+        return False
+    return all(
+        parts * count % label.values.size == 0
+        or label.values.size == parts
+        or (parts > 1 and label.values.size > count)
+        for label in labels
+    )
+
+
+def _move_channels_last(part: Part, labels: list[Label], options: Options) -> None:
+    """PyTorch puts them after the samples. Labels that repeat along the first axis show that it is those."""
+    shape = part.spins.shape
+    if len(shape) < 4 or shape[1] > 3 or shape[1] >= min(shape[2:]):
+        return
+    repeat = any(len(np.unique(label.values)) < label.values.size == shape[0] for label in labels)
+    labelled = any(label.values.size in (shape[1], shape[0] * shape[1]) for label in labels)
+    if not labelled and (
+        (options.expected.is_open and (repeat or all(label.values.size == 1 for label in labels)))
+        or shape[1:2] in options.expected.inner.values()
+    ):
+        part.spins = np.moveaxis(part.spins, 1, -1)

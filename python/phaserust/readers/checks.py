@@ -1,0 +1,238 @@
+"""Sets a reading against the spins: the layout, the match of the labels, the boundary and the lattice."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .._base.checks import Array
+from .evidence import Entries, Sites, fit
+from .layouts import ROWS, UNUSUAL, Expected, Layout
+from .parts import OBSERVABLES
+
+#: A coupling shows that two entries are neighbours from so many errors on,
+_SIGNIFICANT = 4.0
+#: if it also has this share of the strongest. Other sites of an Ising or XY sample reach about a tenth.
+_SHARE = 1 / 3
+#: Couplings within this ratio are equal, as those in space are and that in time hardly ever is.
+_EQUAL = 0.75
+#: In nats: a likelihood ratio of five standard deviations, doubled as each bond is seen from both ends.
+_CLEAR = 25.0
+#: Between two usual layouts, the less usual one must gain this much: a likelihood ratio of about seven.
+_FAINT = 4.0
+#: Labels never fit exactly where spins are not Ising, so another order must also gain this share of the loss.
+_CLEAR_SHARE = 0.02
+
+
+class LayoutEvidence:
+    """What the spins say about the layouts that fit arrays of one shape, the most usual first."""
+
+    def __init__(self, arrays: Sequence[Array], layouts: list[Layout]) -> None:
+        self.shape, self.layouts, self.entries = arrays[0].shape, layouts, Entries(arrays)
+        strides = {stride for layout in layouts for stride in layout.sides}
+        self.found = self.entries.couplings(
+            strides | {1, *self.shape[1:2]} if len(self.shape) == 2 else strides
+        )
+
+    def _weakest(self, layout: Layout) -> tuple[float, float]:
+        return min(self.found[stride] for stride in layout.sides)
+
+    def _is_balanced(self, layout: Layout, share: float, errors: float = 0) -> bool:
+        weakest, error = self._weakest(layout)
+        return weakest + errors * error > share * max(self.found[stride][0] for stride in layout.sides)
+
+    @cached_property
+    def joined(self) -> list[Layout]:
+        """The layouts whose every axis joins neighbours."""
+        clear = {}
+        for layout in self.layouts:
+            weakest, error = self._weakest(layout)
+            if weakest > _SIGNIFICANT * error and self._is_balanced(layout, _SHARE):
+                clear[layout] = weakest
+        return [layout for layout in clear if clear[layout] > _SHARE * max(clear.values())]
+
+    def best(self) -> tuple[Layout, str] | None:
+        """With the evidence, if there is any."""
+        usual = [layout for layout in self.layouts if layout.rank < UNUSUAL]
+        if not self.joined + usual:
+            return None
+        first = (self.joined + usual)[0]
+        # Successive samples may be alike too, so rows that are lattices themselves are no rows of a matrix.
+        first = next(
+            (rows for rows in self.joined if rows.rank == ROWS and set(rows.axes) < set(first.axes)), first
+        )
+        rivals = [layout for layout in self.layouts if self._is_rival(layout, first)]
+        losses = {layout: self.entries.loss(layout.sides) for layout in rivals if len(rivals) > 1}
+        for layout in list(losses)[1:]:
+            losses[layout] += _CLEAR if layout.rank == UNUSUAL else _FAINT
+        best = min(losses, key=losses.__getitem__, default=first)
+        for other in self.joined:
+            explains_as_much = other.sides.keys() >= best.sides.keys() and self._is_balanced(other, _EQUAL)
+            if explains_as_much and other.cells != best.cells and other not in rivals:
+                raise ValueError(tie(best, other))
+        if best in self.joined:
+            weakest, error = self._weakest(best)
+            return best, f"neighbours are coupled along each axis, by at least {weakest:.2f} ± {error:.2f}"
+        lead = min((losses[other] - losses[best] for other in losses if other != best), default=0)
+        if best != usual[0] or lead > 2 * _FAINT:
+            return best, f"it fits best, by {lead:.0f} nats"
+        loss = self.entries.loss(best.sides)
+        for other in usual:
+            if other not in rivals and self.entries.loss(other.sides) < loss - _FAINT:
+                raise ValueError(tie(best, other))
+        return None
+
+    def _is_rival(self, layout: Layout, first: Layout) -> bool:
+        """Whether the likelihood may decide between the two. It would take correlation in time for a bond."""
+        if layout.rank == UNUSUAL and layout not in self.joined:
+            return False
+        if (layout.view, layout.axes) == (first.view, first.axes):
+            return True
+        is_open = not self.joined or self.layouts.index(layout) < self.layouts.index(first)
+        return is_open and not (layout.is_flat or first.is_flat) and self._is_balanced(layout, _SHARE, 1)
+
+    def refuse_chains(self) -> None:
+        """A table with columns that were taken for spins looks like one of chains too, so the user must say."""
+        stride = max((1, self.shape[1]), key=self.found.__getitem__)
+        strength, error = self.found[stride]
+        usual = [self._weakest(layout) for layout in self.layouts if layout.rank < UNUSUAL]
+        if strength > _SIGNIFICANT * error and all(J + 2 * doubt < _SHARE * strength for J, doubt in usual):
+            lines, length = ("rows", self.shape[1]) if stride == 1 else ("columns", self.shape[0])
+            raise ValueError(
+                f"its values are coupled only along its {lines} of {length:,}; if those are chains, give "
+                f'the options lattice="chain" and size={length}, and otherwise the true lattice or shape'
+            )
+
+
+def choose_layout(
+    arrays: Sequence[Array], layouts: list[Layout], expected: Expected
+) -> tuple[Layout, str] | None:
+    """With the reason, or None if the spins do not say."""
+    may_be_chains = arrays[0].ndim == 2 and expected.cells is None and len(expected.inner) > 1
+    if len(layouts) == 1 and layouts[0].rank < UNUSUAL and not may_be_chains:
+        return layouts[0], "nothing else fits"
+    if not layouts and not may_be_chains:
+        return None
+    evidence = LayoutEvidence(arrays, layouts)
+    if may_be_chains and not evidence.joined:
+        evidence.refuse_chains()
+    return evidence.best()
+
+
+def tie(first: Layout, second: Layout) -> str:
+    remedy = "choose with the option shape" if first.cells != second.cells else "save the samples first"
+    return f"it may hold {first}, or {second}; {remedy}"
+
+
+def unfit(array: Array, expected: Expected) -> str:
+    """Why no layout was found."""
+    hint = "; if they are packed bits, set packed" if array.dtype == np.uint8 and array.max() > 16 else ""
+    if expected.cells is not None:
+        return f"its array of shape {array.shape} does not fit a lattice of shape {expected.cells}{hint}"
+    if array.shape[-1] < 9 and (array % 1).any():
+        return OBSERVABLES
+    return (
+        f"in its array of shape {array.shape}, rows of {array.shape[-1]:,} values fit no square or cubic "
+        f"lattice; give the option shape or lattice{hint}"
+    )
+
+
+class Neighbourhood:
+    """Fits of each spin to its neighbours along the axes and, in a plane, the diagonals."""
+
+    def __init__(self, configurations: Array, cells: tuple[int, ...]) -> None:
+        self.sites, self.axes = Sites(configurations, cells), len(cells)
+        self.offsets = np.eye(self.axes, dtype=int).tolist() + ([[1, 1], [1, -1]] if self.axes == 2 else [])
+        self.fields = self._fields([True] * self.axes)
+        self.weights: Array = np.ones(1)
+
+    def _fields(self, wraps: Sequence[bool], helix: str | None = None) -> list[Array]:
+        return [self.sites.field(offset, wraps, helix) for offset in self.offsets]
+
+    def _loss(self, fields: Sequence[Array]) -> float:
+        return fit(self.sites.spins, [self.weights * field for field in fields]).loss
+
+    def _betas(self, temperatures: Array) -> Array:
+        """In units of the usual one. Far below that, spins are frozen anyway."""
+        own = temperatures[self.sites.rows]
+        return np.asarray(1 / np.maximum(own / (np.median(own) or 1), 0.1))
+
+    def _label_loss(self, labels: Array, is_temperature: bool) -> float:
+        if is_temperature:
+            return fit(self.sites.spins, [self._betas(labels) * field for field in self.fields]).loss
+        places = np.unique(labels, return_inverse=True)[1][self.sites.rows]
+        slope = places / max(places.max(), 1) - 0.5
+        return fit(self.sites.spins, [*self.fields, slope, *(slope * field for field in self.fields)]).loss
+
+    def best_match(self, matches: dict[str, Array], is_temperature: bool) -> str:
+        """The first way to match labels to samples, unless the couplings follow another clearly better."""
+        first = next(iter(matches))
+        distinct = {
+            way: labels
+            for way, labels in matches.items()
+            if way == first or not np.array_equal(labels, matches[first])
+        }
+        if len(distinct) == 1:
+            return first
+        losses = {way: self._label_loss(labels, is_temperature) for way, labels in distinct.items()}
+        # Blocks are far more usual than labels in turn, but of two equally long axes either is as likely.
+        is_even = not first.startswith("in ")
+        best, second = sorted(losses, key=losses.__getitem__)[:2]
+        if is_even and losses[best] > losses[second] - _FAINT:
+            raise ValueError(f"its labels may run {best}, or {second}; give one for each sample")
+        return best if is_even or losses[best] < losses[first] - _CLEAR else first
+
+    def _by_order(self, temperatures: Array) -> Array:
+        """The same temperatures, with the lowest given to the most ordered samples."""
+        values, places = np.unique(temperatures, return_inverse=True)
+        own = places[self.sites.rows]
+        sums = [np.bincount(own, self.sites.spins * field, len(values)) for field in self.fields]
+        order = np.abs(sums).sum(axis=0) / np.maximum(np.bincount(own, minlength=len(values)), 1)
+        return np.asarray(values[np.argsort(np.argsort(-order, kind="stable"))][places])
+
+    def misplaced(self, temperatures: Array, usual: Array) -> tuple[int, float] | None:
+        """If these or the usual labels fit clearly better in another order: a sample, and its better value."""
+        loss = self._label_loss(temperatures, True)
+        # An order that is chosen to fit gains up to a nat for each value by chance.
+        margin = max(_CLEAR + len(np.unique(usual)), _CLEAR_SHARE * loss)
+        for labels in [usual] if temperatures is usual else [usual, temperatures]:
+            other = self._by_order(labels)
+            if self._label_loss(other, True) < loss - margin:
+                worst = int(np.abs(other - usual).argmax())
+                return worst, float(other[worst])
+        return None
+
+    def weigh(self, temperatures: Array) -> None:
+        self.weights = self._betas(temperatures)
+
+    def boundary(self) -> tuple[str, str]:
+        """The boundary that fits best, and the evidence."""
+        losses = {"periodic": self._loss(self.fields), "open": self._loss(self._fields([False] * self.axes))}
+        if self.axes == 2:
+            losses["helical"] = min(self._loss(self._fields([True] * 2, order)) for order in "CF")
+        if self.axes > 1:
+            partly = (wraps for wraps in itertools.permutations([False] + [True] * (self.axes - 1)))
+            losses["open along one axis only"] = min(self._loss(self._fields(wraps)) for wraps in set(partly))
+        best = min(losses, key=losses.__getitem__)
+        if losses["open"] < losses[best] + _CLEAR:
+            best = "open"
+        # In a glass, couplings cancel, and those across the boundary may differ by chance.
+        is_coupled = losses[best] < (1 - _CLEAR_SHARE) * math.log(2) * len(self.sites.spins)
+        if is_coupled and (gain := losses["periodic"] - losses[best]) > _CLEAR:
+            return best, f"it fits better than a periodic one, by {gain:.0f} nats"
+        gain = losses["open"] - losses["periodic"]
+        return (
+            "periodic",
+            f"it fits better than an open one, by {gain:.0f} nats"
+            if gain > _CLEAR
+            else "assumed, since the spins do not tell",
+        )
+
+    def diagonal(self) -> int:
+        """1 or −1 if only the diagonal (1, 1) or (1, −1) is a bond like those along the axes, and otherwise 0."""
+        square, rising, falling = self.fields[0] + self.fields[1], *self.fields[2:]
+        losses = [self._loss([square + extra]) for extra in (0, rising, falling, rising + falling)]
+        best, second = np.argsort(losses)[:2]
+        return (0, 1, -1, 0)[best] if losses[best] < losses[second] - _CLEAR else 0

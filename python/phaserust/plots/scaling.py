@@ -37,7 +37,9 @@ def transition_figure(found: Transition, figure: Figure | None = None) -> Figure
     figure, (raw, scaled) = panels(figure, 2, 2, _PANEL)
     points = _points(found, found.quantity)
     symbol, name = _symbol(found.parameter), _NAMES.get(found.quantity, label(found.quantity))
-    shown = "network_output" if "network_output" in found.curves[found.sizes[0]].quantities else found.quantity
+    shown = (
+        "network_output" if "network_output" in found.curves[found.sizes[0]].quantities else found.quantity
+    )
     _draw(raw, _points(found, shown), reweighted=bool(found.statistics))
     _mark(raw, found, symbol)
     raw.set(xlabel=f"${symbol}$", ylabel=_NAMES.get(shown, name))

@@ -98,7 +98,7 @@ def sets_dimension(sets: dict[int, Snapshots]) -> float:
 
 
 def twisted_axes(small: Model, large: Model) -> tuple[int, ...]:
-    """The axes along which to measure the helicity modulus; none where vortices cannot unbind.
+    """The directions of space along which to measure the helicity modulus; none where vortices cannot unbind.
 
     That takes planar spins in two dimensions, with more than four directions (José et al., 1977).
     """
@@ -112,4 +112,6 @@ def twisted_axes(small: Model, large: Model) -> tuple[int, ...]:
             "the transition of the infinite lattice is the same with them"
         )
     # Along the longer side of a rectangle, spins that wind round the lattice would lower the modulus.
-    return tuple(axis for axis in growing if sides[axis] == min(sides[other] for other in growing))
+    shortest = min(sides[axis] for axis in growing)
+    # The directions of space are in the reverse order of an array's axes.
+    return tuple(len(sides) - 1 - axis for axis in growing if sides[axis] == shortest)

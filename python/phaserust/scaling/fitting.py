@@ -14,8 +14,8 @@ from .._base.checks import Reals
 from ..stats.estimates import Estimate
 from ..stats.reweighting import jackknife_estimate
 
-#: The usual classes have ω from 0.75 (percolation in space has 0.65) to 2 (the planar Ising model).
-_OMEGAS = np.linspace(0.5, 2.25, 8)
+#: The usual classes have ω near 0.8, and the planar Ising model has 1.75.
+_OMEGAS = np.geomspace(0.5, 2, 8)
 #: At the smallest size L, a correction of relative size 0.3/L is expected, give or take a factor of three.
 #: Where there are too few sizes to measure it, that makes its root mean square about 1/L.
 _USUAL_SCALE, _SCALE_SPREAD = 0.3, 1.1

@@ -92,7 +92,7 @@ def locate(source: Source) -> Outcome | None:
     )
     return transition, Finding(
         True,
-        f"At T = {transition}, the helicity modulus of the sizes {listed(sizes)} tends to "
+        f"At T = {value:.4g}, the helicity modulus of the sizes {listed(sizes)} tends to "
         "the universal jump of 2T/π.",
     )
 

@@ -1,11 +1,9 @@
 """Chooses the method for thermal samples from what they show."""
 
-from dataclasses import replace
-
 from ..discovery.order import Order
 from ..stats.findings import Finding
 from . import binder, first_order, helicity, peaks
-from .clock import lower_transition
+from .clock import with_lower_transition
 from .sources import Source
 from .transition import NotLocatedError, Outcome
 
@@ -48,7 +46,7 @@ def _measured(source: Source) -> Outcome:
     if source.twisted_axes and (outcome := helicity.locate(source)):
         upper, finding = outcome
         if upper and source.model(smallest).q:
-            return replace(upper, lower=lower_transition(source, upper.value)), finding
+            return with_lower_transition(source, upper), finding
         return outcome
     transition, finding = peaks.locate(source) if source.order is None else binder.locate(source)
     if transition is not None and transition.kind == "undecided":

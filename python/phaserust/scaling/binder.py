@@ -8,8 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._base.checks import Array, Reals
-from ..stats.estimates import Estimate
+from .._base.checks import Array
 from ..stats.findings import Finding
 from .fitting import (
     by_size,
@@ -73,8 +72,8 @@ def locate(source: Source) -> Outcome:
         levels[size], level = level, _better_level(source, near, level)
     for size in near:
         near[size] = source.reach(size, "log_odds", level, near[size], _CROSSING)
-        if abs(levels[size] - level) > _LEVEL_STEP:
-            source.deepen(size, near[size], aim="moved level")
+        is_far = abs(levels[size] - level) > _LEVEL_STEP
+        source.deepen(size, near[size], aim="moved level" if is_far else "")
     return _fit(source, near, level)
 
 

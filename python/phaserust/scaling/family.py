@@ -11,7 +11,7 @@ from ..data.snapshots import Snapshots
 from ..models import Model
 
 #: By dimension: the default sizes. Small ones are cheap, and show how large the corrections to scaling are.
-_SIZES = {1: (16, 32, 64, 128), 2: (8, 12, 16, 24, 32, 48, 64), 3: (6, 8, 12, 16, 24), 4: (4, 6, 8, 10)}
+_SIZES = {1: (16, 32, 64, 128), 2: (8, 12, 16, 24, 32, 48, 64, 96), 3: (6, 8, 12, 16, 24), 4: (4, 6, 8, 10)}
 #: By dimension: where to look for order first. These sides fit the periods 2, 3, and in a plane 4.
 _SCAN_SIZE = {1: 24, 2: 12, 3: 6, 4: 6}
 #: Below this side, the pattern of an order is hard to tell from its neighbours in the Fourier transform.

@@ -67,6 +67,9 @@ def locate(source: Source) -> Outcome | None:
             guess = float(_solve(source, sizes, guess, _next_order, moves=True)[0].values[0])
         source.deepen(size, guess)
         sizes.append(size)
+    # If the largest sizes were left out, the others are owed their work.
+    for size in sizes:
+        source.deepen(size, guess)
     fit, noise = _solve(source, sizes, guess, _next_order, moves=True)
     value = float(fit.values[0])
     statistical, drift = fit.split_error(0, noise)

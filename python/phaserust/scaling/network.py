@@ -9,11 +9,12 @@ linear in the order parameter that it learned, and the moments of that layer do 
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
-from .._base.checks import Reals, child_seed, real_number, resolve_seed
+from .._base.checks import Array, Reals, child_seed, real_number, resolve_seed, row_batches
 from ..data.snapshots import Snapshots
 from ..stats.estimates import Estimate
 from .data_collapse import collapse_table
@@ -21,10 +22,15 @@ from .points import MOST_POINTS, collapsed_transition, point_means, steadied, ta
 from .snapshots import sets_by_size
 from .transition import Curve, NotLocatedError, Transition
 
+if TYPE_CHECKING:
+    from ..networks import MLP
+
 #: Networks for each size. Their scatter is part of the error.
 _TRAININGS = 3
 #: The default network. With a weak penalty its outputs reach zero and one, even on small lattices.
 _DEFAULT = {"n_hidden": 8, "alpha": 0.01, "n_steps": 1000}
+#: The components of an order, and its wavevectors, are about equally strong. Others have less than this share.
+_STRONG = 0.5
 
 
 class _Trained(NamedTuple):
@@ -122,11 +128,37 @@ def _train(data: Snapshots, below: float, above: float, network: Any, seed: int)
         own.fit(flat[seen], high[seen])
         outputs.append(own.predict_proba(flat[~seen])[:, 1])
         if isinstance(own, MLP):
-            squares.append(
-                ((own.activations(flat[~seen]) - own.intercepts_[0]) ** 2).sum(axis=1, dtype=float)
-            )
+            squares.append(_learned_order(own, data, low, high)[~seen])
     means = {"network_output": point_means(unseen, np.column_stack(outputs))}
     if squares:
         table = np.column_stack(squares)
         means["moment_ratio"] = point_means(unseen, table) ** 2 / point_means(unseen, table**2)
     return _Trained(unseen, means)
+
+
+def _learned_order(network: "MLP", data: Snapshots, low: Array, high: Array) -> Reals:
+    """For each sample, the square of the order parameter that the first layer holds."""
+    layer = (network.activations(data.configurations) - network.intercepts_[0]).astype(float)
+    # It is those mixtures of the units that grow most towards one training range, and are steady there.
+    sides = [_growing(layer[low], layer[high]), _growing(layer[high], layer[low])]
+    weights = network.coefs_[0] @ min(sides, key=lambda side: side[1])[0]
+    # Training leaves noise at all other wavevectors, and more of it on small lattices.
+    cells, encoding = data.lattice.cells, network.encoding_
+    axes, channels = tuple(range(1, 1 + len(cells))), len(weights) // np.prod(encoding.grid)
+    waves = np.fft.fftn(weights.reshape(channels, *cells, -1), axes=axes)
+    power = (np.abs(waves) ** 2).sum(axis=(0, -1), keepdims=True)
+    weights = np.fft.ifftn(waves * (power > _STRONG * power.max()), axes=axes).real.reshape(weights.shape)
+    squares = np.empty(len(data))
+    for batch in row_batches(len(data), len(weights)):
+        inputs = encoding.inputs(encoding.prepare(data.configurations[batch]))
+        squares[batch] = ((inputs.reshape(len(inputs), -1) @ weights) ** 2).sum(axis=1)
+    return squares
+
+
+def _growing(first: Reals, second: Reals) -> tuple[Reals, float]:
+    """The mixtures of units that grow most from the first samples to the second, and their relative scatter there."""
+    before, after = (own.T @ own / len(own) for own in (first, second))
+    gains, mixtures = eigh(after, before + 1e-9 * np.trace(before) * np.eye(len(before)))
+    mixtures = mixtures[:, gains > _STRONG * gains[-1]]
+    squares = ((second @ mixtures) ** 2).sum(axis=1)
+    return mixtures, float(squares.std() / squares.mean())

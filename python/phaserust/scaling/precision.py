@@ -3,7 +3,7 @@
 import math
 import sys
 
-from .simulation import Simulation
+from .simulation import SHARE_POWER, Simulation
 from .thermal import analyse
 from .transition import Outcome, Transition
 
@@ -44,8 +44,8 @@ def _add_size(simulation: Simulation, found: Transition) -> bool:
     if size is None or size <= largest:
         return False
     simulation.sizes = [*simulation.sizes, size]
-    # This keeps the samples that the smaller sizes are owed, and gives the new one twice the work.
-    simulation.effort *= (size / largest) ** 2
+    # This keeps the samples that the smaller sizes are owed.
+    simulation.effort *= (size / largest) ** SHARE_POWER
     return True
 
 

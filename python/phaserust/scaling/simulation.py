@@ -25,7 +25,9 @@ from .sources import Source
 
 #: Work is counted in the seconds of `Block.cost`, which are those of one core of a recent machine but
 #: never depend on the machine. A size of the default search gets this much, times its share.
-_DEFAULT_SECONDS = 1.2
+_DEFAULT_SECONDS = 1.4
+#: A size's share of the work is its ratio to the largest, to this power. From 1 to 2, the error hardly changes.
+SHARE_POWER = 1.5
 #: The independent samples of a size, whatever they cost, and of a short run.
 _FEWEST_SAMPLES, _MOST_SAMPLES, _EXPLORING_SAMPLES = 4000, 150_000, 1000
 #: With an order that Python has to compute, which the count of work leaves out.
@@ -33,7 +35,7 @@ _MOST_KEPT = 20_000
 #: A default size is left out if its fewest samples would take longer, once there are enough sizes.
 _MOST_SECONDS, _ENOUGH_SIZES = 3.0, 4
 #: Samples spaced to be independent waste most of what the chains did, and a record costs two sweeps.
-_RECORDS_PER_SPACING = 4
+_RECORDS_PER_SPACING = 8
 #: The records of one block, in number and, where configurations are kept, in bytes.
 _BLOCK_RECORDS, _BLOCK_BYTES = 2**19, 2**26
 #: The scan for order needs no equilibrium: its temperatures, samples, and the rounds before and between them.
@@ -130,7 +132,9 @@ class Simulation(Source):
             return self._n_samples * min(4, 1 / share)
         most = _MOST_SAMPLES if self.curves(size).observer.function is None else _MOST_KEPT
         return float(
-            np.clip(_DEFAULT_SECONDS * share**2 / _seconds_per_sample(tuning), _FEWEST_SAMPLES, most)
+            np.clip(
+                _DEFAULT_SECONDS * share**SHARE_POWER / _seconds_per_sample(tuning), _FEWEST_SAMPLES, most
+            )
         )
 
     def affordable(self, size: int) -> bool:
@@ -218,7 +222,7 @@ def _lay_out(
 ) -> list[Block]:
     model, (schedule, spacing), keeps = observer.model, tuning.spacing, observer.function is not None
     chains = _chains_per_block(tuning)
-    rounds = spacing if keeps else math.ceil(spacing / _RECORDS_PER_SPACING)
+    rounds = spacing if keeps else max(1, round(spacing / _RECORDS_PER_SPACING))
     most = min(_BLOCK_RECORDS, _BLOCK_BYTES // model.configuration_bytes) if keeps else _BLOCK_RECORDS
     records = samples * spacing / rounds
     count = math.ceil(records / max(most, chains))

@@ -8,6 +8,7 @@ use super::bits::BitModel;
 use super::{Abilities, Spins, Surroundings, Value};
 use crate::Result;
 use crate::error::require;
+use crate::lanes::each;
 use crate::lanes::random::Rng;
 use crate::lanes::real::Float;
 
@@ -110,11 +111,12 @@ impl<V: Value> Spins<2> for Valued<V> {
         if let Some(step) = self.0.step {
             return [index * step + self.0.values[0], index];
         }
-        let (mut value, mut place) = (index.splat(self.0.values[0]), index.splat(1.0));
-        for &state in &self.values()[1..] {
-            value = R::select(index.equals(place), index.splat(state), value);
-            place = place + 1.0;
-        }
+        // A loop of fixed length unrolls. One over `values()` would copy the table for each attempt.
+        let mut value = index.splat(self.0.values[0]);
+        each::<(), MOST_STATES>(
+            #[inline(always)]
+            |k| value = R::select(index.equals(index.splat(k as f32)), index.splat(self.0.values[k]), value),
+        );
         [value, index]
     }
 

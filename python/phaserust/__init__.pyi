@@ -35,9 +35,9 @@ from .models import (
     vorticity,
 )
 from .networks import CNN, MLP, TrainingError
-from .readers import read
+from .readers import read, read_sizes
 from .sampling import Chains, EquilibrationError, Update, measure, quench, sample, sample_to_file, scan
-from .scaling import Transition, locate_transition
+from .scaling import Collapse, Transition, collapse, locate_transition, network_scaling
 from .stats.autocorrelation import autocorrelation_time
 from .stats.estimates import Estimate
 
@@ -50,6 +50,7 @@ __all__ = [
     "BlumeCapel",
     "Chains",
     "Clock",
+    "Collapse",
     "Comparison",
     "Curve",
     "Dataset",
@@ -76,6 +77,7 @@ __all__ = [
     "autocorrelation_time",
     "backends",
     "boltzmann",
+    "collapse",
     "compare_dynamics",
     "confusion",
     "current_backend",
@@ -91,10 +93,12 @@ __all__ = [
     "load",
     "locate_transition",
     "measure",
+    "network_scaling",
     "phase_diagram",
     "plots",
     "quench",
     "read",
+    "read_sizes",
     "sample",
     "sample_to_file",
     "scan",

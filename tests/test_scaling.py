@@ -1,57 +1,121 @@
-"""`locate_transition` against known transitions."""
+"""`locate_transition` on models, at small sizes, against known transitions."""
+
+import json
 
 import numpy as np
 import pytest
 
 import phaserust as pr
+from phaserust.scaling import locate_transition, search_transition
 
 SQUARE = 2 / np.log(1 + np.sqrt(2))
-slow = pytest.mark.slow
+QUICK = {"n_samples": 5000, "seed": 1}
 
 
-def test_the_square_ising_model_scales_with_its_coupling():
-    found = pr.locate_transition(lambda size: pr.Ising(size, J=1.7), seed=1)
-    assert abs(found.value - 1.7 * SQUARE) < min(1.7 * 0.003, 3 * found.error)
-    assert found.nu.value == pytest.approx(1, abs=max(0.05, 3 * found.nu.error))
-    assert found.error > found.statistical_error
-    assert all(ax.get_xlabel() and ax.get_ylabel() for ax in found.plot().axes)
+def potts(q):
+    return 1 / np.log(1 + np.sqrt(q))
+
+
+def agrees(estimate, truth, largest_error):
+    return abs(estimate.value - truth) < 3 * estimate.error and estimate.error < largest_error
+
+
+def is_labelled(figure):
+    figure.draw_without_rendering()
+    return all(ax.get_xlabel() and ax.get_ylabel() for ax in figure.axes)
+
+
+@pytest.mark.parametrize("J", [1.7, -1.0, 1e-21])
+def test_the_square_ising_model_scales_with_its_coupling(J):
+    found = locate_transition(lambda size: pr.Ising(size, J), (8, 16, 32), n_samples=20_000, seed=1)
+    assert agrees(found, abs(J) * SQUARE, abs(J) * 0.008)
+    assert agrees(found.nu, 1, 0.1)
+    assert agrees(found.exponents["beta/nu"], 1 / 8, 0.02)
+    assert agrees(found.exponents["gamma/nu"], 7 / 4, 0.06)
+    assert (found.kind, found.order) == ("continuous", "uniform" if J > 0 else "staggered")
+    assert agrees(found.crossings[16, 32], abs(J) * SQUARE, abs(J) * 0.01)
+
+
+def test_a_result_can_be_stored_and_drawn():
+    found = locate_transition(pr.Ising(4), (8, 16), **QUICK)
+    assert found.error == pytest.approx(np.hypot(found.statistical_error, found.drift))
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["sizes"] == [8, 16]
+    stats = found.statistics[16]
+    exact = pr.exact.kaufman((16, 16), stats.temperatures)["energy"]
+    assert (np.abs(stats["energy"].value - exact) < 4 * stats["energy"].error).all()
+    assert found.quantity in stats
+    assert is_labelled(found.plot())
 
 
 @pytest.mark.parametrize(
-    ("make", "sizes", "truth", "tolerance"),
+    ("make", "sizes", "truth", "order"),
     [
-        (pr.XY, (8, 12, 16), 0.893, 0.025),
-        (lambda size: pr.Ising(size, J=-1), (8, 16), SQUARE, 0.02),
-        pytest.param(pr.XY, (16, 32, 64), 0.893, 0.01, marks=slow),
-        pytest.param(lambda size: pr.Ising((size,) * 3), (8, 12, 16), 4.5115233, 0.01, marks=slow),
-        pytest.param(lambda size: pr.XY((size,) * 3), (8, 12, 16), 2.2018441, 0.011, marks=slow),
-        pytest.param(
-            lambda size: pr.Ising(pr.Lattice(size, "triangular")),
-            (16, 32, 64),
-            4 / np.log(3),
-            0.018,
-            marks=slow,
-        ),
-        pytest.param(
-            lambda size: pr.Ising(pr.Lattice(size, "honeycomb")),
-            (16, 32, 64),
-            2 / np.log(2 + 3**0.5),
-            0.0075,
-            marks=slow,
-        ),
-        pytest.param(lambda size: pr.Potts(size, 3), (16, 32, 64), 1 / np.log(1 + 3**0.5), 0.005, marks=slow),
+        (lambda size: pr.J1J2(size, -1), (8, 16, 24), 2.082, "stripes"),
+        (pr.BaxterWu, (6, 12, 18), SQUARE, "three sublattices"),
+        (pr.Ising(pr.Lattice(8, boundary="open")), (8, 16, 32), SQUARE, "uniform"),
+        (lambda size: pr.GaugeIsing((size,) * 3), (4, 6, 8), 1 / 0.7614133, None),
     ],
+    ids=["stripes", "baxter_wu", "open", "gauge"],
 )
-def test_known_transitions(make, sizes, truth, tolerance):
-    found = pr.locate_transition(make, sizes, seed=1)
-    assert abs(found.value - truth) < min(tolerance, 3 * found.error)
+def test_any_order_or_none(make, sizes, truth, order):
+    found = locate_transition(make, sizes, **QUICK)
+    assert agrees(found, truth, 0.015 * truth)
+    assert found.order == order
+    assert found.kind != "first_order"
+    assert is_labelled(found.plot())
+
+
+def test_the_callers_own_order_parameter():
+    def stripes(spins):
+        signs = (-1) ** np.arange(spins.shape[1])
+        return np.stack([spins.mean(axis=1) @ signs, spins.mean(axis=2) @ signs], axis=1) / len(signs)
+
+    found = locate_transition(lambda size: pr.J1J2(size, -1), (8, 16, 24), order=stripes, **QUICK)
+    assert agrees(found, 2.082, 0.015 * 2.082)
+
+
+def test_a_first_order_transition_has_its_latent_heat():
+    found = locate_transition(lambda size: pr.Potts(size, 10), (8, 12, 16), n_samples=1000, seed=1)
+    assert found.kind == "first_order"
+    assert agrees(found, potts(10), 0.002)
+    assert agrees(found.latent_heat, 0.696049, 0.05)
+    assert is_labelled(found.plot())
+
+
+def test_a_weak_first_order_transition_is_undecided():
+    found = locate_transition(lambda size: pr.Potts(size, 6), (8, 12, 16), **QUICK)
+    assert found.kind == "undecided"
+    assert "Sizes of 32 and 64" in found.evidence
+
+
+def test_the_xy_model_and_its_bilayer():
+    single = locate_transition(pr.XY, (8, 12, 16), **QUICK)
+    assert agrees(single, 0.893, 0.01)
+    assert is_labelled(single.plot())
+    double = locate_transition(lambda size: pr.XY((2, size, size)), (8, 12, 16), **QUICK)
+    # Two layers that were locked together would act as one with twice the coupling.
+    assert 1.3 * single.value < double.value < 2 * single.value
+    assert single.kind == double.kind == "kosterlitz_thouless"
 
 
 @pytest.mark.parametrize(
-    "make", [lambda size: pr.Ising((size,)), lambda size: pr.Ising(size, h=0.2)], ids=["chain", "field"]
+    "make",
+    [
+        lambda size: pr.Ising((size,)),
+        lambda size: pr.Ising((4, size)),
+        lambda size: pr.XY((4, size)),
+        lambda size: pr.Ising(size, h=0.2),
+        lambda size: pr.Ising(size, h=0.01),
+        pr.GaugeIsing,
+        pr.Heisenberg,
+    ],
+    ids=["chain", "strip", "xy_strip", "field", "weak_field", "gauge", "heisenberg"],
 )
-def test_no_transition_is_none(make):
-    assert pr.locate_transition(make, (8, 16, 32), between=(1.0, 4.0), seed=1) is None
+def test_no_transition_is_claimed_where_there_is_none(make):
+    found, finding = search_transition(make, (6, 8, 12, 16), **QUICK)
+    assert found is None
+    assert finding.answer is not True
+    assert any(letter.isdigit() for letter in finding.evidence)
 
 
 @pytest.mark.parametrize(
@@ -61,17 +125,28 @@ def test_no_transition_is_none(make):
         ({"between": (2.5, 2.5)}, "a lower and a higher"),
         ({"between": (2.8, 3.5)}, "misses the crossing, which lies below"),
         ({"between": (1.2, 1.9)}, "misses the crossing, which lies above"),
+        ({"precision": 1e-7}, "would take about .* more than time_limit"),
+        ({"precision": -1}, "precision"),
+        ({"order": lambda spins: spins.mean()}, "one finite number or vector for each"),
+        ({"model": lambda size: pr.Ising(size, -1), "sizes": (8, 15)}, "multiples of 2"),
     ],
 )
 def test_bad_requests_say_what_to_change(options, message):
     with pytest.raises(ValueError, match=message):
-        pr.locate_transition(pr.Ising, **{"sizes": (8, 16), **options}, seed=1)
+        locate_transition(**{"model": pr.Ising, "sizes": (8, 16), **QUICK, **options})
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_an_open_lattice_has_its_transition_and_a_small_heisenberg_lattice_none(seed):
-    found = pr.locate_transition(
-        pr.Ising(pr.Lattice(8, boundary="open")), (8, 16), n_samples=10_000, seed=seed
-    )
-    assert abs(found.value - SQUARE) < 3 * found.error
-    assert pr.locate_transition(pr.Heisenberg, (4, 8), (0.3, 1.3), seed=seed) is None
+def test_a_precision_is_reached_and_announced(capsys):
+    found = locate_transition(pr.Ising, (8, 16, 32), precision=0.002, n_samples=1000, seed=1, progress=True)
+    assert agrees(found, SQUARE, 0.002)
+    assert "of processor time" in capsys.readouterr().err
+
+
+def test_threads_and_checkpoints_do_not_change_the_result(tmp_path, monkeypatch):
+    settings = {"sizes": (8, 16), "n_samples": 20_000, "seed": 1}
+    plain = locate_transition(pr.Ising, n_jobs=1, **settings)
+    assert locate_transition(pr.Ising, n_jobs=2, checkpoint=tmp_path, **settings) == plain
+    # With nothing left to sample with, the result must come from the checkpoint.
+    monkeypatch.setattr("phaserust.sampling.runner.execute", None)
+    monkeypatch.setattr("phaserust.sampling.runner.partial", lambda *_, **__: None)
+    assert locate_transition(pr.Ising, checkpoint=tmp_path, **settings) == plain

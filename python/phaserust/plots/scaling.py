@@ -91,7 +91,7 @@ def _draw(ax: Axes, points: _Points, reweighted: bool = False, line: str = "-") 
     for index, (size, (x, y)) in enumerate(points.items()):
         style = {"label": f"$L = {size:g}$", "linewidth": 1, **series(index)}
         if reweighted:
-            ax.plot(x, y.value, markevery=4, **style)
+            ax.plot(x, y.value, markevery=8, **style)
             ax.fill_between(
                 x, y.value - y.error, y.value + y.error, color=style["color"], alpha=0.25, linewidth=0
             )

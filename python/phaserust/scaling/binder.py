@@ -63,17 +63,22 @@ def locate(source: Source) -> Outcome:
             "so the Binder cumulants do not cross inside the data; add higher temperatures"
         )
     level, guess = _rough_crossing(source, found, cold)
+    # When more precision is asked for, the samples go where the last fit needed them.
+    level = level if source.level is None else source.level
     near, levels = dict[int, float](), dict[int, float]()
     for size in source.sizes:
         if not source.affordable(size):
             break
         near[size] = guess = source.reach(size, "log_odds", level, guess, _CROSSING)
         source.deepen(size, guess)
-        levels[size], level = level, _better_level(source, near, level)
+        levels[size] = level
+        if source.level is None:
+            level = _better_level(source, near, level)
     for size in near:
         near[size] = source.reach(size, "log_odds", level, near[size], _CROSSING)
         is_far = abs(levels[size] - level) > _LEVEL_STEP
         source.deepen(size, near[size], aim="moved level" if is_far else "")
+    source.level = level
     return _fit(source, near, level)
 
 

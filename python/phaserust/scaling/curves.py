@@ -22,6 +22,8 @@ Averages: TypeAlias = dict[str, Reals]
 
 #: Temperatures that are tried round a guess, in units of `Curves.width`.
 _NEARBY = np.linspace(-4, 4, 81)
+#: How far to either side of a transition the curves are kept, in the same units.
+_SHOWN = 2.0
 #: The step of a numerical derivative, in the same units.
 _STEP = 0.02
 #: Keeps a logarithm finite where the samples are frozen.
@@ -152,7 +154,8 @@ class Curves:
     def tabulated(self, temperature: float) -> tuple[Curve, Statistics]:
         """The covered stretch round a temperature, to show and to keep."""
         grid = self.around(temperature)
-        grid = np.linspace(grid[0], grid[-1], 21)
+        reach = _SHOWN * self.width(temperature)
+        grid = np.linspace(*np.clip([temperature - reach, temperature + reach], grid[0], grid[-1]), 33)
         estimates: dict[str, Estimate[Reals]] = {
             name: jackknife_estimate(own) for name, own in self(grid).items() if name != "log_odds"
         }

@@ -18,7 +18,7 @@ def refine(
 ) -> Outcome:
     while (found := outcome[0]) is not None and found.error > precision:
         factor = _MARGIN * (found.error / precision) ** 2
-        seconds = factor * simulation.seconds
+        seconds = factor * simulation.seconds_spent()
         if seconds > time_limit:
             raise ValueError(
                 f"precision = {precision:g} would take about {_duration(seconds)} of processor time, which is "

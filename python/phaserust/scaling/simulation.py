@@ -1,6 +1,7 @@
 """Draws the samples that the methods ask for: many chains at few temperatures."""
 
 import math
+import time
 import zlib
 from dataclasses import replace
 
@@ -51,8 +52,6 @@ class Simulation(Source):
     ----------
     effort : float
         Multiplies the samples that each size is owed.
-    seconds : float
-        The work so far that more effort would multiply.
     """
 
     can_sample = True
@@ -67,7 +66,8 @@ class Simulation(Source):
     ) -> None:
         self.family, self.bounds, self._n_samples, self._runner = family, bounds, n_samples, runner
         self.dimension, self.twisted_axes = family.dimension, family.twisted_axes
-        self.effort, self.seconds, self._runs = 1.0, 0.0, 0
+        self.effort, self._runs = 1.0, 0
+        self._work, self._started = 0.0, time.process_time()
         self._curves, self._surveys = dict[int, Curves](), dict[int, Curves]()
         self._tunings, self._drawn = dict[int, Tuning](), dict[tuple[int, str], float]()
         self._explored = dict[int, float]()
@@ -86,6 +86,10 @@ class Simulation(Source):
         spins = np.empty((_SCAN_POINTS * _SCAN_SAMPLES, *model.shape), model.dtype)
         chain, _ = fill([request], self._runner, spins)
         return Dataset.from_valid(model, spins, np.repeat(temperatures, _SCAN_SAMPLES), chain, {})
+
+    def seconds_spent(self) -> float:
+        """Of processor time. That of a cluster does not show here, so it is at least the counted work."""
+        return max(self._work, time.process_time() - self._started)
 
     def model(self, size: int) -> Model:
         return self.family[size]
@@ -123,7 +127,7 @@ class Simulation(Source):
         if owed > 1.2 * drawn:
             self._tunings[size] = self._run(curves, tuning, state, owed - drawn)
             self._drawn[size, aim] = owed
-            self.seconds += (owed - drawn) * _seconds_per_sample(tuning)
+            self._work += (owed - drawn) * _seconds_per_sample(tuning)
 
     def _owed(self, size: int, tuning: Tuning) -> float:
         """The independent samples of a size. Small sizes are cheap, but corrections limit their worth."""

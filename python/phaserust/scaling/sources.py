@@ -33,6 +33,8 @@ class Source(ABC):
         Where to look first.
     steepest : float
         About where the energy of a small size changes fastest.
+    level : float or None
+        The log-odds at which the Binder cumulants were last compared.
     """
 
     sizes: list[int]
@@ -42,6 +44,7 @@ class Source(ABC):
     order: OrderFunction | None
     twisted_axes: tuple[int, ...]
     can_sample = False
+    level: float | None = None
 
     @abstractmethod
     def model(self, size: int) -> Model: ...

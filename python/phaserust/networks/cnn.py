@@ -266,9 +266,11 @@ class CNN(Network):
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
         read = self._reader(encoding, prepared)
         batches = row_batches(len(prepared), prepared[0].size, 2**16)
-        return np.concatenate(
-            [self.layers_.activations(self.layers_.features(read(rows, None))[0]) for rows in batches]
-        )
+        parts = []
+        for patches, shares in (read(rows, None) for rows in batches):
+            batch = Batch(patches.astype(encoding.precision, copy=False), shares)
+            parts.append(self.layers_.activations(self.layers_.features(batch)[0]))
+        return np.concatenate(parts)
 
     def _logits(self, activations: Array) -> Array:
         return self.layers_.logits(activations)

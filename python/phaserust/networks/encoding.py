@@ -64,11 +64,17 @@ class Encoding:
     def periodic(self) -> bool:
         return self.space is None or self.space.lattice.periodic
 
+    @property
+    def precision(self) -> type[np.floating]:
+        """For predictions. scikit-learn expects those on plain tables not to depend on the order of the rows."""
+        return np.float32 if self.space else np.float64
+
     def fitted_to(self, shape: tuple[int, ...]) -> Self:
         """The same encoding for samples of another size, if `shape` is that of one."""
         if self.space is None:
             other = self.of(None, None, shape)
-            return other if len(other.grid) == len(self.grid) else self
+            # A row of another length is more likely a mistake than a longer chain.
+            return other if len(other.grid) == len(self.grid) > 1 else self
         axes, size = len(self.grid), math.prod(self.space.shape)
         if shape in (self.space.shape, (size,)):
             return self

@@ -51,7 +51,7 @@ class Layers:
         """
         kernels = self.split(self.flat)[0]
         if not self.pooled:
-            features = np.empty((len(kernels), *batch.patches.shape[::2]), kernels.dtype)
+            features = np.empty((len(kernels), *batch.patches.shape[::2]), batch.patches.dtype)
             np.matmul(kernels, batch.patches, out=features.swapaxes(0, 1))
             # NumPy's maximum is vectorised against an array, but not against a number.
             return np.maximum(features, np.zeros_like(features[0]), out=features), None

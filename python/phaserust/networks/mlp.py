@@ -145,9 +145,8 @@ class MLP(Network):
         self.coefs_, self.intercepts_ = inner.coefs_, inner.intercepts_
 
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
-        return np.asarray(
-            encoding.inputs(prepared).reshape(len(prepared), -1) @ self.coefs_[0] + self.intercepts_[0]
-        )
+        inputs = encoding.inputs(prepared).reshape(len(prepared), -1).astype(encoding.precision, copy=False)
+        return np.asarray(inputs @ self.coefs_[0] + self.intercepts_[0])
 
     def _logits(self, activations: Array) -> Array:
         return np.asarray(expit(activations) @ self.coefs_[1] + self.intercepts_[1])

@@ -92,7 +92,7 @@ def settled(model, temperature):
     import phaserust as pr
 
     chain = pr.Chains(model, temperature, start="ordered", seed=0)
-    chain.advance(60 if model.lattice.n_sites > 1e5 else 400, ["wolff", "metropolis"])
+    chain.advance(60 if model.n_sites > 1e5 else 400, ["wolff", "metropolis"])
     return chain.configurations[0]
 
 

@@ -19,7 +19,7 @@ def mcising_data_set(model=MODEL, temperatures=41, each=EACH):
     It is worked out from the time of a cluster and its mean size N⟨m²⟩, at 21 temperatures.
     """
     grid = GRID[::2]
-    squares = pr.measure(model, grid, 2_000_000 // model.lattice.n_sites + 200, correlations=False, seed=0)[
+    squares = pr.measure(model, grid, 2_000_000 // model.n_sites + 200, correlations=False, seed=0)[
         "magnetization_squared"
     ]
     seconds = [mcising_step(model, "wolff", t, settled(model, t)) for t in grid]

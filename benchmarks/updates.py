@@ -15,7 +15,7 @@ def row(label, model, update, temperature, chains, peer_model=None):
     ours = pr.Chains(model, temperature, chains, start=settled(model, temperature), seed=1, n_jobs=1)
     ours.advance(4, update)
     step = per_step(lambda steps: ours.advance(steps, update)) / chains
-    sites = model.lattice.n_sites
+    sites = model.n_sites
     work = f"{label}, {update}, {chains:,} chain{'s' * (chains > 1)}"
     return Row(work, peer, step / sites, theirs / sites)
 

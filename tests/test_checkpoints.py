@@ -95,12 +95,12 @@ def test_the_pieces_of_another_run_are_not_used(tmp_path):
 
 
 def test_a_folder_in_use_is_refused_and_an_error_frees_it(tmp_path):
-    with pytest.raises(ZeroDivisionError), Checkpoint(tmp_path, pr.Ising(8), {}, 1) as checkpoint:
+    with pytest.raises(ZeroDivisionError), Checkpoint(tmp_path, [pr.Ising(8)], {}, 1) as checkpoint:
         script = "import phaserust as pr; pr.quench(pr.Ising(8), 1.0, 9, checkpoint='.')"
         other = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=False)
         assert b"locked by a job" in other.stderr
         checkpoint.remember("pilot", lambda: 1 / 0)
-    with Checkpoint(tmp_path, pr.Ising(8), {}, None) as checkpoint:
+    with Checkpoint(tmp_path, [pr.Ising(8)], {}, None) as checkpoint:
         assert checkpoint.seed == 1
 
 

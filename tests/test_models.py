@@ -164,7 +164,7 @@ def test_winding_walls_against_labelling():
         (lambda: pr.Lattice(()), "shape"),
         (lambda: pr.Lattice((0, 4)), "shape"),
         (lambda: pr.Lattice(2.5), "shape"),
-        (lambda: pr.Lattice(4, "kagome"), "kind must be one of"),
+        (lambda: pr.Lattice(4, "pyrochlore"), "kind must be one of"),
         (lambda: pr.Lattice(4, boundary="closed"), "boundary must be one of"),
         (lambda: pr.Ising(100_000), "shape .* needs .* memory"),
         (lambda: pr.Lattice.from_edges([[0, 0]]), "edges .* self-loop"),

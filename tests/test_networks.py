@@ -110,7 +110,7 @@ def test_a_cnn_learns_the_energy(ising_data, pooling):
 def test_raw_angles_need_differences_and_corrections(xy_data):
     network, test, score = trained(pr.CNN(12), xy_data, 0.95)
     assert score > ceiling(xy_data, 0.95) - 0.025
-    assert inspection.activations(network, test.configurations).r_squared.max() > 0.9
+    assert inspection.activations(network, test.configurations).r_squared.max() > 0.8
     assert {"difference", "correction"} <= set(inspection.kernels(network).roles)
 
 

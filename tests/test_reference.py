@@ -44,7 +44,7 @@ for row in rows_of("exact_values.csv"):
 def cases():
     for model in EXACT:
         for update in ["auto", *(name for name in UPDATES if fits(model, name))]:
-            sites = model.lattice.n_sites
+            sites = model.n_sites
             quick = sites <= 16 or (update == "auto" and sites <= 1100)
             if sites <= 300 or update in ("auto", "wolff", "swendsen_wang"):
                 yield pytest.param(
@@ -58,11 +58,11 @@ def test_exact_values(model, update):
     temperatures = sorted({temperature for _, temperature in values})
     # Alone, a local update cannot turn a cold lattice over against the field, and a cluster update cannot
     # move a cold frustrated one. `measure` refuses those, as test_sampling shows.
-    if update != "auto" and (model.h or model.ground_state is None):
+    if update != "auto" and (model.has_field or model.is_frustrated):
         temperatures = [
             temperature for temperature in temperatures if temperature > 0.7 * model.hot_temperature
         ]
-    count = 20_000 if model.lattice.n_sites <= 100 else 2000
+    count = 20_000 if model.n_sites <= 100 else 2000
     schedule = ["metropolis", update] if update == "overrelaxation" else update
     stats = pr.measure(model, temperatures, count, schedule, correlations=False, seed=5, n_jobs=1)
     for (name, temperature), value in values.items():
@@ -70,10 +70,7 @@ def test_exact_values(model, update):
             index = temperatures.index(temperature)
             # An excitation that is met a few times or never leaves no trace in the error.
             rare = (
-                (2000 if name == "specific_heat" else 150)
-                / count
-                / model.lattice.n_sites
-                / min(temperature, 1) ** 2
+                (2000 if name == "specific_heat" else 150) / count / model.n_sites / min(temperature, 1) ** 2
             )
             assert_within(stats[name].value[index], value, stats[name].error[index], sigmas=5.5, floor=rare)
 
@@ -143,7 +140,7 @@ def test_a_cold_glass_with_default_settings(seed):
 
 
 @pytest.mark.parametrize(
-    "model", [model for model in EXACT if model.q and model.q**model.lattice.n_sites < 3e5], ids=repr
+    "model", [model for model in EXACT if model.q and model.q**model.n_sites < 3e5], ids=repr
 )
 def test_the_packages_enumeration(model):
     temperatures = sorted({temperature for _, temperature in EXACT[model]})

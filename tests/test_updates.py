@@ -4,10 +4,21 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from truth import FALSE_ALARM, Enumerated, assert_mean, balance_p_value, energy, gibbs, stationarity_p_value
+from scipy.special import i0, i1
+from truth import (
+    FALSE_ALARM,
+    Enumerated,
+    assert_mean,
+    balance_p_value,
+    energy,
+    gibbs,
+    histogram_p_value,
+    mover,
+    stationarity_p_value,
+)
 
 import phaserust as pr
-from phaserust.sampling.updates import UPDATES, fits
+from phaserust.sampling.updates import SWEEPS_APART, UPDATES, fits
 
 EXAMPLES = {
     "ising": pr.Ising(3),
@@ -55,23 +66,6 @@ def models(draw, name, update):
     return type(EXAMPLES[name])(lattice, J=J, **extra)
 
 
-def mover(model, temperature, update, steps, together=None):
-    """Moves each start, in sets of `together` chains: the number decides which kernel runs."""
-
-    def move(start, seed=0):
-        ends = []
-        for first in range(0, len(start), together or len(start)):
-            own = start[first : first + (together or len(start))]
-            chains = pr.Chains(
-                model, temperature, len(own), start=own, seed=seed * len(start) + first, n_jobs=1
-            )
-            chains.advance(steps, update)
-            ends.append(chains.configurations)
-        return np.concatenate(ends)
-
-    return move
-
-
 @pytest.mark.parametrize(("name", "update"), PAIRS)
 @settings(max_examples=8)
 @given(data=st.data(), temperature=st.floats(0.8, 4), steps=st.integers(1, 4))
@@ -99,8 +93,31 @@ def test_the_harness_catches_a_sampler_that_is_ten_per_cent_too_hot(model):
     assert stationarity_p_value(gibbs(model, 2.0), mover(model, 2.2, "metropolis", 10), 200_000) < FALSE_ALARM
 
 
+@pytest.mark.parametrize("model", [pr.Ising(3), pr.XY(pr.Lattice((4,), boundary="open"))], ids=str)
+def test_the_harness_catches_an_update_that_does_nothing(model):
+    assert stationarity_p_value(gibbs(model, 2.0), mover(model, 2.0, "metropolis", 0), 2000) < FALSE_ALARM
+
+
+@pytest.mark.parametrize("model", [pr.Ising(3), pr.Potts(TRIANGLE, 3), pr.Clock(TRIANGLE, 5)], ids=str)
+def test_long_random_runs_share_an_order_of_sites_and_stay_stationary(model):
+    move = mover(model, 2.0, "random_metropolis", SWEEPS_APART)
+    assert stationarity_p_value(gibbs(model, 2.0), move, 20_000) > FALSE_ALARM
+
+
+@pytest.mark.parametrize("update", ["random_metropolis", "metropolis", "wolff"])
+def test_no_update_is_periodic_when_it_is_very_hot(update):
+    model = pr.Ising(2)
+    ends = mover(model, 1e9, update, 1500)(np.ones((4000, 2, 2)))
+    assert histogram_p_value(Enumerated(model, 1e9).cells(ends), np.full(16, 1 / 16)) > FALSE_ALARM
+
+
 @pytest.mark.parametrize(
-    ("name", "update"), [pair for pair in PAIRS if pair[1] in ("random_metropolis", "wolff", "swendsen_wang")]
+    ("name", "update"),
+    [
+        pair
+        for pair in PAIRS
+        if pair[1] in ("random_metropolis", "symmetric_metropolis", "wolff", "swendsen_wang")
+    ],
 )
 @settings(max_examples=3)
 @given(J=st.floats(0.3, 1), temperature=st.floats(1.5, 3))
@@ -158,6 +175,34 @@ def test_one_large_chain_has_the_exact_energy(shape, update):
     assert_mean(energies, pr.exact.kaufman(shape, 2.0)["energy"][0])
 
 
+LONG = pr.Lattice((4099,), boundary="open")
+
+
+@pytest.mark.parametrize("update", ["metropolis", "heat_bath"])
+@pytest.mark.parametrize(
+    ("model", "temperature", "exact"),
+    [
+        (pr.XY(LONG), 0.8, -i1(1.25) / i0(1.25)),
+        (pr.Heisenberg(LONG), 0.5, 0.5 - 1 / np.tanh(2)),
+        (pr.Potts(LONG, 5), 0.5, -(np.e**2) / (np.e**2 + 4)),
+        (pr.Clock(LONG, 4), 1.0, -np.tanh(0.5)),
+        # Two states of a Potts spin are an Ising model, and a clock of four is two.
+        (pr.Potts((67, 45), 2), 1.5, pr.exact.kaufman((67, 45), 3.0)["energy"][0] / 2 - 1),
+        (pr.Clock((64, 64), 4), 1.5, pr.exact.kaufman(64, 3.0)["energy"][0]),
+    ],
+    ids=str,
+)
+def test_one_large_chain_of_other_spins_fills_its_vectors_and_has_the_exact_energy(
+    backend, model, temperature, exact, update
+):
+    chain, energies = pr.Chains(model, temperature, seed=2), []
+    chain.advance(200, update)
+    for _ in range(100):
+        chain.advance(30, update)
+        energies.append(chain.observable("energy")[0])
+    assert_mean(energies, exact * (1 if model.lattice.periodic else 4098 / 4099))
+
+
 def test_overrelaxation_moves_the_spins_and_keeps_the_energy():
     for model in (pr.XY(5), pr.Heisenberg(5)):
         chains = pr.Chains(model, 1.0, 40, seed=0)
@@ -197,7 +242,7 @@ def test_clusters_reach_every_clock_state(q, update):
     model = pr.Clock(pr.Lattice((2, 2)), q)
     ends = mover(model, 1.5, update, 100)(np.zeros((20_000, 2, 2)))
     exact = Enumerated(model, 1.5)
-    assert stationarity_p_value(exact, lambda _: ends, 1) > FALSE_ALARM
+    assert histogram_p_value(exact.cells(ends), exact.chances) > FALSE_ALARM
 
 
 def test_chains_at_one_temperature_and_neighbouring_seeds_are_unrelated():

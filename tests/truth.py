@@ -5,13 +5,34 @@ import itertools
 import numpy as np
 from scipy import stats
 
+import phaserust as pr
+
 #: The chance that one check fails although the code is right.
 FALSE_ALARM = 1e-6
 
 
+def energy_of_terms(terms, spins, axes, periodic):
+    """Straight from the definition: each term at each cell. Entries of an offset past the axes pick a channel."""
+    spins, cells, total = np.asarray(spins, float), np.shape(spins)[1 : 1 + axes], 0.0
+    for offsets, coupling in terms.items():
+        steps = np.array([offset[:axes] for offset in offsets])
+        for cell in np.ndindex(cells):
+            places = cell + steps - (0 if periodic else steps.min(axis=0))
+            if periodic or (places < cells).all():
+                factors = [
+                    spins[:, *place % cells, *offset[axes:]]
+                    for place, offset in zip(places, offsets, strict=True)
+                ]
+                total = total - coupling * np.prod(factors, axis=0)
+    return total + np.zeros(len(spins))
+
+
 def energy(model, spins):
     """The total energy of each configuration."""
-    flat = np.asarray(spins, float).reshape(len(spins), model.lattice.n_sites, -1)
+    if hasattr(model, "terms"):
+        shaped = np.reshape(spins, (-1, *model.shape))
+        return energy_of_terms(model.terms, shaped, len(model.lattice.cells), model.lattice.periodic)
+    flat = np.asarray(spins, float).reshape(len(spins), model.n_sites, -1)
     a, b = (flat[:, end] for end in model.lattice.edges.T)
     pairs = {
         "ising": lambda: a * b,
@@ -36,10 +57,12 @@ def assert_mean(values, expected):
 class Enumerated:
     """The Gibbs distribution of a small discrete model. A cell is a state."""
 
-    def __init__(self, model, temperature):
+    def __init__(self, model, temperature, energy=energy):
         self.model = model
-        values = (-1, 1) if model.name == "ising" else range(model.q)
-        self.states = np.array(list(itertools.product(values, repeat=model.lattice.n_sites)), model.dtype)
+        self.values = np.array(
+            getattr(model, "states", (-1, 1) if model.name == "ising" else range(model.q)), model.dtype
+        )
+        self.states = np.array(list(itertools.product(self.values, repeat=model.n_sites)))
         self.energies = energy(model, self.states)
         weights = np.exp((self.energies.min() - self.energies) / temperature)
         self.chances = weights / weights.sum()
@@ -48,7 +71,7 @@ class Enumerated:
         return self.states[rng.choice(len(self.states), count, p=self.chances)]
 
     def cells(self, spins):
-        digits = np.maximum(spins.reshape(len(spins), -1), 0).astype(int)
+        digits = self.values.searchsorted(spins.reshape(len(spins), -1))
         return digits @ self.model.q ** np.arange(digits.shape[1])[::-1]
 
 
@@ -88,6 +111,23 @@ def _unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
+def mover(model, temperature, update, steps, together=None):
+    """Moves each start, in sets of `together` chains: the number decides which kernel runs."""
+
+    def move(start, seed=0):
+        ends = []
+        for first in range(0, len(start), together or len(start)):
+            own = start[first : first + (together or len(start))]
+            chains = pr.Chains(
+                model, temperature, len(own), start=own, seed=seed * len(start) + first, n_jobs=1
+            )
+            chains.advance(steps, update)
+            ends.append(chains.configurations)
+        return np.concatenate(ends)
+
+    return move
+
+
 def gibbs(model, temperature):
     return (Enumerated if model.q else OpenChain)(model, temperature)
 
@@ -105,9 +145,12 @@ def histogram_p_value(cells, chances):
 
 
 def stationarity_p_value(distribution, move, count, seed=0):
-    """Exact draws must still be exact draws after `move`."""
+    """Exact draws must still be exact draws after `move`, which must have moved some."""
     start = distribution.draw(count, np.random.default_rng(seed))
-    return histogram_p_value(distribution.cells(move(start)), distribution.chances)
+    end = move(start)
+    if np.allclose(end.ravel(), start.ravel(), atol=1e-5):
+        return 0.0
+    return histogram_p_value(distribution.cells(end), distribution.chances)
 
 
 def balance_p_value(distribution, move, groups=40, count=2000):

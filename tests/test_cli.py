@@ -51,6 +51,8 @@ def test_the_main_job(run, tmp_path):
         "heisenberg --lattice cubic --size 4",
         "clock --q 5 --lattice honeycomb --size 4",
         "ising --lattice chain --boundary open",
+        "baxter-wu --size 6",
+        "blume-capel --D 0.5 --lattice kagome --size 3",
     ],
 )
 def test_sampling_to_a_file_and_diagnosing_it(run, model):
@@ -64,6 +66,30 @@ def test_a_users_file_with_a_grid(run, ising_data):
     np.save("spins.npy", ising_data.configurations[::5] > 0)
     found = json.loads(run("diagnose spins.npy --temperatures 1:5:0.2 --network mlp --json --seed 0"))
     assert (found["learned"], found["transition"]) == ("magnetization", None)
+
+
+def test_a_scan_of_one_coupling_and_a_diagram_of_two(run, tmp_path):
+    run("scan ising --size 12 -J -1 --h 0:4.5:0.25 -T 1.5 --samples 200 --seed 1 --out field.h5")
+    found = json.loads(run("diagnose field.h5 --seed 1 --json"))
+    assert (found["parameter"], found["model"], found["order"]["name"]) == ("h", None, "staggered")
+    assert found["peak"]["value"] == pytest.approx(2.7, abs=0.25)
+    assert "3 regions" in run(
+        "diagnose j1j2 --size 12 --J2 -1.2:0.2:0.2 -T 1:3.4:0.3 --samples 100 --seed 1 --out map"
+    )
+    assert {path.name for path in (tmp_path / "map").iterdir()} == {
+        "report.html",
+        "diagram.png",
+        "diagram.json",
+    }
+
+
+def test_files_of_several_sizes_along_any_parameter_are_scaled(run):
+    grid = np.linspace(0.38, 0.5, 13)
+    for side in (8, 12, 16):
+        data = pr.scan(lambda K, side=side: pr.Ising(side, K), {"K": grid, "T": 1}, 1500, seed=side)
+        np.savez(f"L{side}.npz", spins=data.configurations, K=data.parameters["K"])
+    found = json.loads(run("diagnose L8.npz L12.npz L16.npz --parameter K --model none --seed 1 --json"))
+    assert abs(found["transition"]["value"] - 0.44069) < 3 * found["transition"]["error"] < 0.03
 
 
 def test_measure(run, tmp_path):

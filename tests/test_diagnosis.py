@@ -47,9 +47,10 @@ def test_on_quenched_data_the_network_beats_both_thresholds():
     curve, cold = result.curves["spins"], np.abs(result.curves["spins"].guesses - 1.6) < 0.2
     assert all(
         (curve.accuracy - other.accuracy > 3 * curve.error)[cold].all()
-        for other in result.thresholds.values()
+        for other in (result.thresholds["energy"], result.thresholds["magnetization"])
     )
-    assert "quenched" in result.verdict
+    assert result.verdict.startswith("These samples are quenched")
+    assert "specific-heat" not in result.verdict
 
 
 def shuffled():
@@ -76,7 +77,7 @@ def test_controls_give_no_peak(make):
 def test_an_uneven_grid_or_unequal_counts_give_one_peak(thinned):
     data = pr.sample(pr.Ising(32), UNEVEN, 1220, seed=1)
     if thinned:
-        data = data[np.random.default_rng(0).random(len(data)) < np.where(data.temperature_index % 3, 1, 0.3)]
+        data = data[np.random.default_rng(0).random(len(data)) < np.where(data.point % 3, 1, 0.3)]
     (peak,) = pr.confusion(data).peaks
     assert 2.2 < peak.value < 2.4
 
@@ -127,7 +128,7 @@ def test_xy_follows_vortices_on_vorticity_and_energy_on_angles(xy_data):
     assert result.transition is None
 
 
-def test_rivals_tie_and_an_unknown_quantity_fits_nothing(ising_data):
+def test_rivals_tie_and_an_unknown_quantity_fits_only_the_formula(ising_data):
     result = pr.diagnose(
         ising_data,
         observables={
@@ -144,8 +145,8 @@ def test_rivals_tie_and_an_unknown_quantity_fits_nothing(ising_data):
     )
     sheared = np.stack([np.roll(rows[:, :, x], x, 1) for x in range(12)], axis=2)
     result = pr.diagnose(pr.Dataset(pr.Ising(12), sheared, labels))
-    assert result.learned is None
-    assert "None of the observables fits" in result.verdict
+    assert [match.name for match in result.rankings["spins"] if match.fits] == ["formula"]
+    assert list(result.formula.terms)[0] == ((0, 0), (1, 1))
 
 
 def test_a_field_gives_a_crossover_and_a_chain_no_transition():
@@ -153,8 +154,7 @@ def test_a_field_gives_a_crossover_and_a_chain_no_transition():
     assert (result.relation, result.transition) == ("crossover", None)
     assert 2.3 < result.peak.value < 2.9
     assert (
-        "finds no transition"
-        in pr.diagnose(pr.sample(pr.Ising((64,)), PAPER[::4], 200, seed=1), scaling=(16, 32)).verdict
+        pr.diagnose(pr.sample(pr.Ising((64,)), PAPER[::4], 200, seed=1), scaling=(16, 32)).transition is None
     )
 
 
@@ -173,8 +173,47 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(ising_data, tmp_pa
     assert all(attrs["src"].startswith("data:") for tag, attrs in tags if tag == "img")
     assert name in texts
     assert re.search(
-        f"peaks at.*Configurations.*Curves.*learned.*Seed.*{pr.__version__}", "".join(texts), re.DOTALL
+        f"peaks at.*The formula.*The order.*Curves.*learned.*Seed.*{pr.__version__}",
+        "".join(texts),
+        re.DOTALL,
     )
+
+
+def test_a_model_that_the_data_do_not_bear_out_is_not_used():
+    stripes = pr.sample(pr.J1J2(12, -1), np.linspace(1.4, 3.2, 13), 300, seed=1)
+    result = pr.diagnose(pr.Dataset(pr.Ising(12), stripes.configurations, stripes.temperature, stripes.chain))
+    first, second, *_ = result.verdict.splitlines()
+    assert (result.model_holds, result.inference.fits, result.order.name) == (False, True, "stripes")
+    assert "do not bear out" in first
+    assert "in equilibrium with" in second
+    assert "specific-heat" not in result.verdict
+
+
+def test_where_there_is_no_peak_the_verdict_says_why(ising_data):
+    verdict = pr.diagnose(ising_data.at(2.6, 5)[::4]).verdict
+    assert "edge of the range, near T = 2.6" in verdict
+    assert "more samples would tell" in verdict
+    assert "Of the other detectors" in verdict
+
+
+def test_thousands_of_values_are_binned():
+    rng = np.random.default_rng(0)
+    field = rng.uniform(-1, 1, 8000)
+    data = pr.Snapshots(
+        rng.random((8000, 6, 6)) < 0.5 + 0.4 * np.tanh(8 * field)[:, None, None], {"x": field}
+    )
+    curve = pr.threshold_curve(data, "mean")
+    assert len(curve.sensitivity.positions) <= 400
+    assert_within(curve.peak.value, 0, curve.peak.error, floor=0.02)
+
+
+@pytest.mark.slow
+def test_the_error_of_a_peak_covers_the_scatter_between_trainings():
+    data = pr.sample(pr.Ising(12), np.linspace(1.5, 3.5, 41), 150, seed=1)
+    peaks = [pr.confusion(data, pr.MLP(n_steps=400), seed=seed).peak for seed in range(16)]
+    values, errors = np.transpose([(peak.value, peak.error) for peak in peaks if peak])
+    assert len(values) >= 8
+    assert values.std(ddof=1) < 1.4 * np.median(errors)
 
 
 def test_too_few_temperatures_are_refused(ising_data):

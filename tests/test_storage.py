@@ -31,6 +31,9 @@ def assert_equal(first, second):
         pr.Potts(pr.Lattice.from_edges([[0, 2]], 4), 3),
         pr.Clock((5,), 6, J=2),
         pr.Heisenberg(pr.Lattice(5, shells=2)),
+        pr.GaugeIsing((3, 3)),
+        pr.BlumeCapel(pr.Lattice(3, "kagome"), D=0.5),
+        pr.Hamiltonian(pr.Lattice((5,), boundary="open"), {(0, 1, 3): 0.7}, states=(-0.5, 0.25, 1)),
     ],
     ids=str,
 )
@@ -47,7 +50,7 @@ def test_saving_and_streaming_keep_everything(tmp_path, model):
     with h5py.File(tmp_path / "saved.h5") as file:
         assert np.array_equal(file["configurations"], data.configurations)
         assert (file.attrs["format_version"], file.attrs["seed"], file.attrs["package_version"]) == (
-            1,
+            2,
             2**63 + 1,
             pr.__version__,
         )
@@ -61,17 +64,39 @@ def test_a_file_of_format_1_opens():
     assert data.settings == {"kind": "sample", "seed": 7}
 
 
+def test_a_file_of_format_2_opens():
+    data = pr.load(Path(__file__).parent / "data" / "format-2.h5")
+    assert (data.model, data.lattice) == (None, pr.Lattice((3, 4), boundary="open"))
+    assert np.array_equal(data.configurations, np.resize([0, 2, 2, 1, 0], (4, 3, 4, 2)))
+    assert {name: values.tolist() for name, values in data.parameters.items()} == {
+        "Δ/Ω": [-1, -1, 2, 2],
+        "g": [0.5, 1.5, 0.5, 1.5],
+    }
+    assert data.chain.tolist() == [0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("spins", ["discrete", "angles", "real"])
+def test_snapshots_keep_their_kind_of_spin_and_their_names(tmp_path, spins):
+    values = np.random.default_rng(0).integers(0, 3, (6, 4, 5))
+    data = pr.Snapshots(values, {"a/b": np.arange(6) - 2, "<T>": 0.5}, spins=spins)
+    data.save(tmp_path / "run.h5")
+    found = pr.load(tmp_path / "run.h5")
+    assert found.geometry == data.geometry
+    assert np.array_equal(found.configurations, data.configurations)
+    assert list(found.parameters) == ["a/b", "<T>"]
+
+
 def test_a_part_of_a_file_loads_and_a_later_format_does_not(tmp_path, ising_data):
     ising_data.save(path := tmp_path / "run.h5")
     assert_equal(pr.load(path, between=(1.2, 1.8)), ising_data.at(1.2, 1.8))
     some = pr.load(path, n_samples=10)
-    assert np.bincount(some.temperature_index).tolist() == [10] * 21
+    assert np.bincount(some.point).tolist() == [10] * 21
     assert all(
         (ising_data.configurations[ising_data.chain == chain] == spins).all(axis=(1, 2)).any()
         for chain, spins in zip(some.chain, some.configurations, strict=True)
     )
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with pytest.raises(ValueError, match="upgrade phaserust"):
         pr.load(path)
 

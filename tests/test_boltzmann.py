@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from truth import assert_mean, assert_within
 
 import phaserust as pr
-from phaserust.boltzmann import EnergyMachine, GaussianMachine, XYMachine
+from phaserust.boltzmann import EnergyMachine, GaussianMachine, IsingMachine, XYMachine
 
 
 def normal_data(J, size, count=1000):
@@ -148,3 +148,34 @@ def test_small_batches_for_a_users_energy_and_for_xy():
 def test_discrete_spins_are_not_taken_for_angles(model, dtype):
     with pytest.raises(ValueError, match="whole numbers"):
         XYMachine(4).fit(pr.quench(model, 2.5, 50, sweeps=1).configurations.astype(dtype))
+
+
+def binary_samples(count):
+    """Five spins with random couplings and fields, drawn from their enumerated distribution."""
+    rng, states = np.random.default_rng(0), 1 - 2 * (np.arange(32)[:, None] >> np.arange(5) & 1)
+    upper, h = np.triu(rng.normal(0, 0.6, (5, 5)), 1), rng.normal(0, 0.6, 5)
+    weights = np.exp((np.einsum("ni,ij,nj->n", states, upper, states) + states @ h) / 2)
+    return states[rng.choice(32, count, p=weights / weights.sum())], upper + upper.T, h
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "cd"}, {"method": "pcd"}, {"method": "cd", "update": "skewed"}], ids=str
+)
+def test_the_ising_machine_learns_couplings_and_fields(options):
+    X, J, h = binary_samples(20_000)
+    machine = IsingMachine(temperature=2.0, random_state=0, **options).fit(X > 0)
+    # J/T has an error of about 1.5/√n, so this is five errors.
+    assert machine.J_ == pytest.approx(J, abs=0.11)
+    assert machine.h_ == pytest.approx(h, abs=0.11)
+    assert machine.sample(20_000).mean(axis=0) == pytest.approx(X.mean(axis=0), abs=0.05)
+    assert machine.score(X) > machine.score(-X)
+
+
+def test_the_ising_machine_keeps_to_its_graph_and_refuses_other_spins():
+    lattice = pr.Lattice(16)
+    J = np.random.default_rng(0).normal(0, 0.3, len(lattice.edges))
+    machine = IsingMachine(lattice).fit(pr.sample(pr.Ising(lattice, J), 1.0, 5000, seed=0).configurations)
+    assert machine.J_[*lattice.edges.T] == pytest.approx(J, abs=0.12)
+    assert np.count_nonzero(machine.J_) == 2 * len(J)
+    with pytest.raises(ValueError, match="only −1 and"):
+        IsingMachine().fit([[0, 1, 2], [1, 1, 0]])

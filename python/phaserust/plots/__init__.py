@@ -17,6 +17,7 @@ from .insides import (
 )
 from .scaling import collapse_figure, transition_figure
 from .style import COLOURS, save
+from .summary import summary_figure
 from .thermal import statistics_figure
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "save",
     "signals",
     "statistics_figure",
+    "summary_figure",
     "transition_figure",
     "weight_maps_figure",
 ]

@@ -55,6 +55,16 @@ def _draw_product(ax: Axes, space: Space, product: Product, shift: float, colour
     return float(np.vstack([marked, around])[:, 0].max()) + 0.8
 
 
+def draw_orbit(ax: Axes, space: Space, orbit: list[Product], colour: str = COLOURS[0]) -> None:
+    """The products that share a coefficient, side by side."""
+    shift = 0.0
+    for product in orbit:
+        shift = _draw_product(ax, space, product, shift, colour)
+    ax.set_aspect("equal", "datalim")
+    ax.margins(0.25)
+    ax.set_axis_off()
+
+
 def formula_figure(found: "Formula | Inference", figure: Figure | None = None) -> Figure:
     """Each set of terms of a formula or an inferred Hamiltonian, with its coefficient.
 
@@ -64,14 +74,9 @@ def formula_figure(found: "Formula | Inference", figure: Figure | None = None) -
         raise ValueError("no term was found, so there is nothing to draw")
     figure, axes = panels(figure, len(found.orbits), 3, (3.2, 1.9))
     for ax, orbit, coefficient in zip(axes, found.orbits, found.coefficients, strict=True):
-        shift = 0.0
-        for product in orbit:
-            shift = _draw_product(ax, found.space, product, shift, COLOURS[coefficient.value < 0])
+        draw_orbit(ax, found.space, orbit, COLOURS[coefficient.value < 0])
         name = found.space.name_of(orbit[0]).replace("_", " ")
         ax.set_title(f"{name}: {coefficient}", fontsize="medium")
-        ax.set_aspect("equal", "datalim")
-        ax.margins(0.25)
-        ax.set_axis_off()
     return figure
 
 

@@ -4,12 +4,28 @@ import re
 from functools import cache, lru_cache
 
 SPIN_NAMES = frozenset(
-    "x configurations configs spins angles configuration config confs conf spin samples states snapshots "
-    "theta phi data".split()
+    [
+        "x",
+        "configurations",
+        "configs",
+        "spins",
+        "angles",
+        "configuration",
+        "config",
+        "confs",
+        "conf",
+        "spin",
+        "samples",
+        "states",
+        "snapshots",
+        "theta",
+        "phi",
+        "data",
+    ]
 )
-TEMPERATURE_NAMES = frozenset("temperature temperatures t temp temps ts kt kbt".split())
-BETA_NAMES = frozenset("beta betas β inversetemperature inversetemperatures invtemp invt".split())
-CHAIN_NAMES = frozenset("chain run chains runs chainid runid".split())
+TEMPERATURE_NAMES = frozenset(["temperature", "temperatures", "t", "temp", "temps", "ts", "kt", "kbt"])
+BETA_NAMES = frozenset(["beta", "betas", "β", "inversetemperature", "inversetemperatures", "invtemp", "invt"])
+CHAIN_NAMES = frozenset(["chain", "run", "chains", "runs", "chainid", "runid"])
 LABEL_NAMES = TEMPERATURE_NAMES | BETA_NAMES | CHAIN_NAMES
 
 #: A T that starts a word, or ends one as in configT2.5; but not that of nT5 or dT0.1.

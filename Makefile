@@ -3,10 +3,11 @@ BIN := .venv/bin
 NATIVE := $(shell find rust -name '*.rs' -o -name Cargo.toml) Cargo.toml Cargo.lock pyproject.toml
 PYTEST := $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test test-slow lint benchmark reference
+.PHONY: demo test test-slow lint docs figures benchmark
 
 demo: .venv/built
-	$(BIN)/phaserust diagnose ising
+	$(BIN)/phaserust sample baxter-wu --size 12 -T 1.8:3:0.06 --samples 350 --out results/unknown.h5 --overwrite
+	$(BIN)/phaserust diagnose results/unknown.h5 --model none --scaling
 
 test: .venv/built
 	cargo test --locked
@@ -21,13 +22,22 @@ lint: .venv/built
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
-benchmark: .venv/built
-	$(BIN)/pip install --quiet blackjax mcising peapods spinmc torch
+docs: .venv/built
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs target/site
+
+figures: .venv/built
+	MPLBACKEND=Agg $(BIN)/python docs/pages.py
+
+benchmark: .venv/built target/baseline
+	$(BIN)/pip install --quiet blackjax mcising numba peapods pymbar spinmc torch
 	$(BIN)/python benchmarks/run.py
 
-reference: .venv/built
-	$(BIN)/python docs/make_reference.py
+# Release 0.1.0, which some rows are measured against.
+target/baseline: | .venv/built
+	$(BIN)/pip install --quiet --no-deps --target $@ "git+file://$(CURDIR)@10eb1e7"
+	$(BIN)/pip install --quiet charset-normalizer
 
 .venv/built: $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -2,22 +2,23 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 import phaserust as pr
-from phaserust.cli import app
 from phaserust.sampling.updates import UPDATES, fits
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = runpy.run_path(str(ROOT / "docs" / "pages.py"))
 MODULES = [module.name for module in pkgutil.walk_packages(pr.__path__, "phaserust.")]
 
 
@@ -26,17 +27,20 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_and_its_links_lead_somewhere(page):
-    text, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+@pytest.mark.parametrize("page", MANUAL["PAGES"], ids=lambda page: page.name)
+def test_a_page_runs_and_makes_its_figures_and_its_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
-    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if language == "python":
-            exec(code, names)
-        else:
-            for line in code.splitlines():
-                assert not app(shlex.split(line)[1:], standalone_mode=False)
+    MANUAL["run"](page)
+    assert all(Path(name).exists() for name in MANUAL["figures"](page))
+
+
+def test_the_tutorial_runs_in_a_real_kernel(tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / "tutorial.ipynb", 4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("<img" in data.get("text/html", "") for data in shown) >= 3
+    assert (tmp_path / "transition.pdf").exists()
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
@@ -51,13 +55,17 @@ def test_the_docstrings_hold():
     assert sum(result.attempted for result in results) > 30
 
 
-def test_the_reference_is_complete_and_current():
-    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
-    assert all(
-        item.__doc__ and not item.__doc__.startswith(f"{item.__name__}(")
-        for _, item in script["public_names"]()
+def test_the_reference_lists_every_public_name():
+    modules = [pr, *(item for name in pr.__all__ if inspect.ismodule(item := getattr(pr, name)))]
+    public = {
+        f"{module.__name__}.{name}"
+        for module in modules
+        for name in module.__all__
+        if callable(getattr(module, name))
+    }
+    assert (
+        set(re.findall(r":: (\S+)", (ROOT / "docs" / "reference.rst").read_text(encoding="utf-8"))) == public
     )
-    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run `make reference`"
 
 
 def test_the_table_of_updates_is_true():

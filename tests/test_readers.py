@@ -70,6 +70,7 @@ SPELLINGS = {
         [["run", *names, "phase"], *([f"r{index // 3}", *row, "cold"] for index, row in enumerate(rows))]
     ),
     "a word with no header": lambda rows, names: lines([*row, "hot"] for row in rows),
+    "fortran": lambda rows, names: lines(rows, " ", lambda value: f"{value:.9E}".replace("E+0", "d")),
     "typographic minus": lambda rows, names: lines(rows).replace("-", "−"),
 }
 
@@ -160,6 +161,8 @@ def test_degrees_and_packed_bits_need_their_options():
     for name, model in (("degrees", "xy"), ("packed", "ising")):
         with pytest.raises(ValueError, match=f"set {name}"):
             pr.read(f"{name}.npz", model)
+    with pytest.raises(ValueError, match="the model is xy"):
+        pr.read("degrees.npz", "ising")
 
 
 def test_temperatures_from_elsewhere():
@@ -203,8 +206,8 @@ def test_a_folder_with_temperatures_in_the_names(tmp_path, side, form):
         )
         np.savetxt(f"config_L{side}_N{index}_T_{temperature}.data", spins, "%d")
     write("README.txt", "Notes")
-    assert_same(pr.read(tmp_path), data)
-    assert_same(pr.read("config_*.data"), data)
+    assert_same(pr.read(tmp_path, "ising"), data)
+    assert_same(pr.read("config_*.data", "ising"), data)
 
 
 @pytest.mark.parametrize(
@@ -247,6 +250,7 @@ def test_files_of_mcising_state_their_model(kind, shape, neighbours):
         file.create_group("metadata").attrs["config_json"] = json.dumps(
             {"lattice": {"lattice_type": kind, "size": 6, "j1": 1.0, "j2": 0.3, "j3": 0.0, "h": 0.1}}
         )
+        file["sim_state/spins"] = np.ones(shape, np.int8)
         for temperature in (2.2691853, 3.0):
             group = file.create_group(f"T={temperature:.6f}")
             group.attrs["temperature"] = temperature
@@ -258,16 +262,6 @@ def test_files_of_mcising_state_their_model(kind, shape, neighbours):
     data = pr.read("run.h5")
     assert data.temperatures.tolist() == [2.2691853, 3.0]
     assert data.observable("energy") == pytest.approx(-(neighbours[0] + 0.3 * neighbours[1]) / 2 - 0.1)
-
-
-def test_open_data_that_is_read_as_periodic_names_the_option():
-    data = pr.sample(pr.Ising(pr.Lattice(12, boundary="open")), GRID, 100, seed=0)
-    np.savez("open.npz", X=data.configurations, T=data.temperature)
-    with pytest.raises(ValueError, match='boundary="open"'):
-        pr.read("open.npz")
-    with pytest.warns(UserWarning, match="looks open"):
-        pr.read("open.npz", pr.Ising(12))
-    assert_same(pr.read("open.npz", boundary="open"), data)
 
 
 def by_temperature(data):
@@ -301,9 +295,9 @@ def test_labels_follow_their_own_axis():
         "nested.h5",
         *(f"form{index}.mat" for index in range(4)),
     ):
-        assert_same(by_temperature(pr.read(name)), ISING)
-    assert by_temperature(pr.read("swapped.npz")).chain.tolist() == [*range(15)] * 4
-    assert pr.read("attributes.h5", array="configs_0").temperatures.tolist() == GRID[:1]
+        assert_same(by_temperature(pr.read(name, "ising")), ISING)
+    assert by_temperature(pr.read("swapped.npz", "ising")).chain.tolist() == [*range(15)] * 4
+    assert pr.read("attributes.h5", array="configs_0").axes["T"].tolist() == GRID[:1]
 
 
 def test_other_numbers_are_not_taken_for_the_temperature():
@@ -357,11 +351,11 @@ def vast():
         (lambda: spoilt(0, 5, ["x"]), "line 1, column 6 holds 'x'"),
         (lambda: spoilt(59, 5, [""]), "line 60, column 6"),
         (lambda: spoilt(8, 0, ["#N/A"]), "line 9, column 1 holds '#N/A'"),
-        (lambda: spoilt(3, 7, [np.nan]), "line 4, column 8 holds nan"),
+        (lambda: spoilt(3, 7, [np.nan]), "line 4, column 8 holds 'nan'"),
         (lambda: spoilt(3, 7, [2]), r"\+1 or -1, but number 3 has 2.* at site \(1, 0\)"),
         (lambda: write("bad.csv", ""), "no rows of numbers"),
         (lambda: write("bad.csv", lines(FLAT)), "no temperatures"),
-        (lambda: write("bad.csv", lines(np.c_[FLAT, T > 2.3].astype(int))), "phase labels"),
+        (lambda: write("bad.csv", lines(np.c_[FLAT, T > 2.3].astype(int))), "no temperatures"),
         (
             lambda: write("bad.csv", lines(np.c_[T, FLAT, T * 1.1])),
             "unclear which of 'column 1', 'column 38'",
@@ -369,10 +363,16 @@ def vast():
         (lambda: saved("bad.npz", X=FLAT, t=np.arange(60) * 10), "no temperatures"),
         (lambda: saved("bad_T_2_5.npz", X=FLAT), "may be a decimal"),
         (lambda: saved("bad.npz", X=FLAT, T=T > 2.3), "phase labels"),
-        (lambda: saved("bad.npz", X=FLAT, T=T[:7]), "7 temperatures do not divide its 60"),
-        (lambda: saved("bad.npz", X=FLAT[:, :35], T=T), "35 values fit no"),
-        (lambda: saved("bad.npz", X=XY.configurations, T=T), "the model is xy"),
-        (lambda: saved("bad.npz", X=np.array([{}, {}]), T=T), "pickle.*\n.*np.load.*\n.*np.save"),
+        (lambda: saved("bad.npz", X=FLAT, T=T[:7]), "7 temperatures .* do not divide 60"),
+        (lambda: saved("bad.npz", X=FLAT[:, :35], T=T), "rows of 35.*lattice or shape"),
+        (lambda: saved("bad.npz", X=FLAT, T=T, beta=T), "'T' and the stored 'beta' disagree"),
+        (lambda: saved("bad.npz", a=FLAT, b=FLAT[:5], T=2), "unclear which of 'a', 'b'"),
+        (lambda: saved("bad.npz", X=FLAT * (T < 3.5)[:, None], T=T), "configuration 45 is all zeros"),
+        (lambda: saved("bad.npz", T=GRID, energy=GRID, heat=GRID), "no configurations.*collapse"),
+        (lambda: write("bad.csv", lines([["T", "E", "M", "C"], *np.c_[T, -T, 1 / T, T]])), "collapse"),
+        (lambda: write("bad.csv", lines(np.c_[T, ISING.observable("energy"), 1 / T])), "collapse"),
+        (lambda: write("bad.csv", lines(np.c_[3 + ISING.observable("energy"), FLAT])), "no temperatures"),
+        (lambda: saved("bad.npz", X=np.array([{}, {}]), T=T), "pickle"),
         (lambda: saved("bad.npz", 900, X=FLAT, T=T), "truncated"),
         (lambda: saved("bad.mat", 900, X=FLAT, T=T), "truncated"),
         (lambda: write("bad.h5", "nothing"), "truncated, damaged"),

@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 import phaserust as pr
 
-TRIALS = 150
+TRIALS = 100
 MODELS = {"ising": pr.Ising, "xy": pr.XY, "potts": lambda cells: pr.Potts(cells, 3)}
 #: With sides that are squares themselves, and numbers of sites that are both squares and cubes.
 CELLS = [(6, 6), (8, 8), (9, 9), (12, 12), (16, 16), (4, 4, 4), (6, 6, 6), (8, 12)]

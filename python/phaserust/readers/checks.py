@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.checks import Array
 from .evidence import Entries, Sites, fit
-from .layouts import ROWS, UNUSUAL, Expected, Layout
+from .layouts import FEWEST_SITES, ROWS, UNUSUAL, Expected, Layout, Shape
 from .parts import OBSERVABLES
 
 #: A coupling shows that two entries are neighbours from so many errors on,
@@ -29,12 +29,10 @@ _CLEAR_SHARE = 0.02
 class LayoutEvidence:
     """What the spins say about the layouts that fit arrays of one shape, the most usual first."""
 
-    def __init__(self, arrays: Sequence[Array], layouts: list[Layout]) -> None:
-        self.shape, self.layouts, self.entries = arrays[0].shape, layouts, Entries(arrays)
+    def __init__(self, entries: Entries, shape: Shape, layouts: list[Layout], with_chains: bool) -> None:
+        self.shape, self.layouts, self.entries = shape, layouts, entries
         strides = {stride for layout in layouts for stride in layout.sides}
-        self.found = self.entries.couplings(
-            strides | {1, *self.shape[1:2]} if len(self.shape) == 2 else strides
-        )
+        self.found = entries.couplings(strides | {1, shape[1]} if with_chains else strides)
 
     def _weakest(self, layout: Layout) -> tuple[float, float]:
         return min(self.found[stride] for stride in layout.sides)
@@ -49,7 +47,13 @@ class LayoutEvidence:
         clear = {}
         for layout in self.layouts:
             weakest, error = self._weakest(layout)
-            if weakest > _SIGNIFICANT * error and self._is_balanced(layout, _SHARE):
+            unit = min(layout.sides)
+            # Rows of 36 values that lost one are no 5×7 lattice, though its strides are their diagonals.
+            near = [
+                self.found.get(stride + unit * side, (0, 0))[0] for stride in layout.sides for side in (-1, 1)
+            ]
+            is_sharp = layout.rank < UNUSUAL or weakest > max(near)
+            if is_sharp and weakest > _SIGNIFICANT * error and self._is_balanced(layout, _SHARE):
                 clear[layout] = weakest
         return [layout for layout in clear if clear[layout] > _SHARE * max(clear.values())]
 
@@ -115,7 +119,13 @@ def choose_layout(
         return layouts[0], "nothing else fits"
     if not layouts and not may_be_chains:
         return None
-    evidence = LayoutEvidence(arrays, layouts)
+    entries, shape = Entries(arrays), arrays[0].shape
+    evidence = LayoutEvidence(entries, shape, layouts, may_be_chains)
+    if layouts and not evidence.joined:
+        # A sample that is nearly a copy of the one before leaves nothing for neighbours to explain.
+        alike = [layout for layout in layouts if layout.axes == layouts[0].axes and layout.rank < UNUSUAL]
+        if alike and (within := LayoutEvidence(entries, shape, alike, False)).joined:
+            return within.best()
     if may_be_chains and not evidence.joined:
         evidence.refuse_chains()
     return evidence.best()
@@ -130,8 +140,11 @@ def unfit(array: Array, expected: Expected) -> str:
     """Why no layout was found."""
     hint = "; if they are packed bits, set packed" if array.dtype == np.uint8 and array.max() > 16 else ""
     if expected.cells is not None:
-        return f"its array of shape {array.shape} does not fit a lattice of shape {expected.cells}{hint}"
-    if array.shape[-1] < 9 and (array % 1).any():
+        return (
+            f"its array of shape {array.shape} does not fit a lattice of shape {expected.cells}; "
+            f"correct the option shape or lattice{hint}"
+        )
+    if array.shape[-1] < FEWEST_SITES and (array % 1).any():
         return OBSERVABLES
     return (
         f"in its array of shape {array.shape}, rows of {array.shape[-1]:,} values fit no square or cubic "
@@ -152,7 +165,7 @@ class Neighbourhood:
         return [self.sites.field(offset, wraps, helix) for offset in self.offsets]
 
     def _loss(self, fields: Sequence[Array]) -> float:
-        return fit(self.sites.spins, [self.weights * field for field in fields]).loss
+        return fit(self.sites.spins, [self.sites.order, *(self.weights * field for field in fields)]).loss
 
     def _betas(self, temperatures: Array) -> Array:
         """In units of the usual one. Far below that, spins are frozen anyway."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.checks import Array
 from .evidence import evenly
+from .layouts import FEWEST_SITES
 from .names import CHAIN_NAMES, SPIN_NAMES, family, plain
 from .parts import OBSERVABLES, Part
 
@@ -26,6 +27,12 @@ def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: C
         raise ValueError(OBSERVABLES)
     lead, trail = _unnamed_columns(evenly(parts, 64), rest, fits)
     spins = rest[lead : len(rest) - trail]
+    if (
+        len(spins) < min(width, FEWEST_SITES)
+        and (parts[0].spins[:, spins] % 1).any()
+        and not fits(len(spins))
+    ):
+        raise ValueError(OBSERVABLES)
     for part in parts:
         if len(spins) < width:
             # Of words, only the names of chains mean anything.

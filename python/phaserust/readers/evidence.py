@@ -14,6 +14,8 @@ from ..stats.pseudo_likelihood import Columns, loss_and_chances, maximise
 
 #: Spins that a fit looks at. They fix a coupling to about 0.01, in a few milliseconds.
 _SPINS = 2**15
+#: Random sites that stand for a whole sample.
+_FAR_SITES = 16
 #: It only keeps frozen samples from diverging.
 _RIDGE = 1.0
 #: Surroundings with a larger mean than this are left out of the search for neighbours.
@@ -108,6 +110,11 @@ class Sites:
         own = self._values[self.rows, np.ravel_multi_index(tuple(self._places), cells), self._inner]
         self._middle = _middle(own)
         self.spins = _signs(own, self._middle)
+        sites = self._values.shape[1]
+        flat = np.ravel_multi_index(tuple(self._places), cells)
+        others = (flat + rng.integers(1, sites, (_FAR_SITES, len(flat)))) % sites
+        #: The order of each spin's sample. Without it, any far site would pass for a weak neighbour.
+        self.order = _signs(self._values[self.rows, others, self._inner], self._middle).mean(axis=0)
 
     def field(self, offset: Sequence[int], wraps: Sequence[bool], helix: str | None = None) -> Array:
         """The sum of the spins at this offset and its opposite. A helix runs in "C" or in "F" order."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from natsort import natsort_keygen, ns
 
 from .._base.files import PathLike
+from .names import LABEL_NAMES, plain
 
 #: Sorts run2 before run10, and T1.25 before T1.5.
 natural_key = natsort_keygen(alg=ns.FLOAT)
@@ -43,11 +44,18 @@ def data_files(paths: Iterable[str]) -> list[str]:
     return images + arrays if len(images) > 2 * len(arrays) + 2 else arrays or images or archives
 
 
+def stem(path: str) -> str:
+    return plain(re.sub(r"(\.[A-Za-z]\w*)+$", "", path.rpartition("/")[2]))
+
+
 def _in_folder(folder: str) -> list[str]:
+    """Its files, and those of inner folders unless it holds more than labels, settings and plots itself."""
     with os.scandir(folder) as entries:
         kinds = {entry.path.replace(os.sep, "/"): entry.is_dir() for entry in entries if entry.name[0] != "."}
-    inner = [path for path, is_folder in kinds.items() if is_folder]
-    files = [path for path, is_folder in kinds.items() if not is_folder]
+    files, inner = ([path for path in kinds if kinds[path] == is_folder] for is_folder in (False, True))
+    own = (path for path in data_files(files if inner else []) if stem(path) not in LABEL_NAMES)
+    if any(suffix_of(path) not in (".json", *IMAGES, *ARCHIVES) for path in own):
+        return files
     return files + [path for folder in inner for path in _in_folder(folder)]
 
 

@@ -172,7 +172,7 @@ def _image(source: Source, stream: IO[bytes]) -> None:
 
     with Image.open(stream) as image:
         frames = [
-            np.asarray(frame.convert("RGB") if frame.mode in ("P", "LA", "RGBA") else frame)
+            np.asarray(frame.convert("RGB") if frame.mode in ("1", "P", "LA", "RGBA") else frame)
             for frame in ImageSequence.Iterator(image)
         ]
     if frames[0].ndim == 3:

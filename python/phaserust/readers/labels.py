@@ -13,7 +13,7 @@ import numpy as np
 from .._base.checks import Array, Reals, numeric_array
 from ..data.parameters import as_typed
 from . import names
-from .files import find_files
+from .files import find_files, stem
 from .formats import open_file
 from .names import BETA_NAMES, CHAIN_NAMES, TEMPERATURE_NAMES, number_in, plain
 from .parts import Part
@@ -35,10 +35,6 @@ class Label(NamedTuple):
 
 def is_file(given: object) -> bool:
     return isinstance(given, Path) or (isinstance(given, str) and os.path.isfile(given))  # noqa: PTH113
-
-
-def stem(path: str) -> str:
-    return plain(re.sub(r"(\.[A-Za-z]\w*)+$", "", path.rpartition("/")[2]))
 
 
 @dataclass

@@ -14,6 +14,7 @@ Shape = tuple[int, ...]
 _MOST_CHANNELS = 4
 #: Unless the user gives the shape, no side is shorter.
 _SHORTEST_SIDE = 3
+FEWEST_SITES = _SHORTEST_SIDE**2
 #: How usual a layout is. One that is `UNUSUAL` is taken only if the spins speak for it.
 SQUARE, ROWS, OBLONG, UNUSUAL = range(4)
 

@@ -14,9 +14,9 @@ from ..data.snapshots import Snapshots
 from ..models import Model
 from .arranging import arrange, grouped, separate_spins
 from .assembly import Assembly
-from .files import find_files, natural_key, suffix_of
+from .files import find_files, natural_key, stem, suffix_of
 from .formats import open_file
-from .labels import CHAIN, Label, Quantity, is_file, stem
+from .labels import CHAIN, Label, Quantity, is_file
 from .mcising import stated_model
 from .options import Options
 from .parts import OBSERVABLES, Part, find_parts

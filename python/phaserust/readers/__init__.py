@@ -1,8 +1,8 @@
 """Other people's files, read in three steps.
 
 1. `formats`, with `hdf5`, `matlab` and `text`, turns files into named arrays. It knows no physics.
-2. `parts`, `columns`, `labels`, `layouts` and `spins` say what each array, axis and value may mean.
-3. `checks` sets those meanings against the spins, and takes or names a better one.
+2. `parts`, `columns`, `labels`, `matching`, `layouts` and `spins` say what each array, axis and value may mean.
+3. `checks` sets those meanings against the spins. `arranging` and `assembly` take or name the best.
 """
 
 from .reading import read, read_sizes

@@ -9,143 +9,133 @@ from ..data.dataset import Dataset
 from ..data.description import few_values
 from ..data.parameters import checked_chains
 from ..data.snapshots import Snapshots
+from ..discovery.equilibrium import check_model
 from ..models import Ising, Model
 from ..models.catalogue import named_model
 from ..models.lattice import LATTICES, Lattice
 from . import spins
 from .checks import Neighbourhood
 from .labels import CHAIN, Label, Quantity
+from .layouts import Layout
+from .matching import matches
 from .options import Options
 from .parts import Part
 from .sources import about
 
-#: The test for the Ising model looks at so many spins, which shows a coupling that is off by about 3%,
+#: The test for the Ising model looks at so many spins, which fixes their temperatures to about 1%,
 _TESTED_SPINS = 2**19
 #: but at no fewer samples than this.
 _TESTED_SAMPLES = 64
 
 
 class Assembly:
-    def __init__(self, parts: list[Part], cells: tuple[int, ...], options: Options, notes: list[str]) -> None:
-        self.parts, self.cells, self.options, self.notes = parts, cells, options, notes
-        self.ends = np.cumsum([len(part.spins) for part in parts])
-        require_memory(
-            sum(part.spins.nbytes for part in parts), f"{parts[0].place}: joining the files", "read fewer"
-        )
-        self.values = (
-            np.ascontiguousarray(parts[0].spins)
-            if len(parts) == 1
-            else np.concatenate([part.spins for part in parts])
-        )
-        self.neighbours = Neighbourhood(self.values, cells)
+    """Takes the spins out of the parts. `label` then adds each quantity, and `data` gives the result."""
+
+    def __init__(self, parts: list[Part], layout: Layout, reason: str, options: Options) -> None:
+        self.parts, self.cells, self.options = parts, layout.cells, options
+        self.place = parts[0].place + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
+        arrays = [part.spins for part in parts]
+        require_memory(sum(array.nbytes for array in arrays), f"{self.place}: joining them", "read fewer")
+        self.values = np.concatenate(arrays) if len(parts) > 1 else np.ascontiguousarray(arrays[0])
+        self.ends = np.cumsum([len(array) for array in arrays])
+        for part in parts:
+            # Only the joined copy is needed from here on.
+            part.spins = part.source.arrays[part.key] = self.values[:0].copy()
+        self.neighbours = Neighbourhood(self.values, self.cells)
         self.labels: dict[str, Array] = {}
+        self.notes = [
+            f"Read {len(self.values):,} samples of shape {layout.shape} from {self.place}.",
+            f"Layout: {layout}; {reason}.",
+        ]
 
     def _place_of(self, row: int) -> str:
         return self.parts[int(np.searchsorted(self.ends, row, "right"))].place
 
     def label(self, quantity: Quantity, found: list[Label]) -> None:
-        matches, is_temperature = quantity.matches(self.parts, found), quantity.name == "T"
-        with about(self.parts[0].place):
-            way = (
-                next(iter(matches))
-                if quantity.name == CHAIN
-                else self.neighbours.best_match(matches, is_temperature)
-            )
-        labels = self.labels[quantity.name] = matches[way]
-        first, (usual_way, usual) = found[0], next(iter(matches.items()))
+        ways, first, is_temperature = matches(quantity, self.parts, found), found[0], quantity.name == "T"
+        way = usual = next(iter(ways))
+        if quantity.name != CHAIN:
+            with about(self.place):
+                way = self.neighbours.best_match(ways, is_temperature)
+        labels = self.labels[quantity.name] = ways[way]
         is_list = 1 < first.values.size < len(labels) and first.values is found[-1].values
-        if is_temperature and is_list and (misplaced := self.neighbours.misplaced(labels, usual)):
+        if is_temperature and is_list and (misplaced := self.neighbours.misplaced(labels, ways[usual])):
             row, better = misplaced
             raise ValueError(
-                f"{self._place_of(row)}: {first.origin}, matched {usual_way}, gives configuration {row} "
-                f"the temperature {usual[row]:g}, but its spins look like {better:g}; give the option "
+                f"{self._place_of(row)}: {first.origin}, matched {usual}, gives configuration {row} "
+                f"the temperature {ways[usual][row]:g}, but its spins look like {better:g}; give the option "
                 "temperature in the order of the data, or with one value for each sample"
             )
-        inverse = ", as 1/T" if found[0].is_inverse else ""
         origins = " and ".join(list(dict.fromkeys(label.origin for label in found))[:3])
-        self.notes.append(
-            f"{quantity.name or 'Chains'}: {len(np.unique(labels)):,} values from {origins}{inverse}; {way}."
-        )
+        inverse, count = ", as 1/T" if first.is_inverse else "", len(np.unique(labels))
+        self.notes.append(f"{quantity.name or 'Chains'}: {count:,} values from {origins}{inverse}; {way}.")
 
     def data(self, are_angles: bool) -> Snapshots:
-        for part in self.parts:
-            # Only the joined copy is needed from here on.
-            part.spins = np.empty(0)
-            part.source.arrays = (
-                dict.fromkeys(part.source.arrays, part.spins)
-                if part.source.arrays[part.key].size
-                else part.source.arrays
-            )
         chain = checked_chains(self.labels.pop(CHAIN, None), len(self.values))
-        with about(
-            self.parts[0].place
-            if len(self.parts) == 1
-            else f"{self.parts[0].place} and the {len(self.parts) - 1:,} after it"
-        ):
-            lattice = self._lattice()
-            data = (
-                self._without_model(lattice, chain, are_angles)
-                if self.options.spins is None
-                else self._with_model(lattice, chain, are_angles)
-            )
+        build = self._without_model if self.options.spins is None else self._with_model
+        with about(self.place):
+            data = build(self._lattice(), chain, are_angles)
         data.reading = "\n".join(self.notes)
         return data
 
     def _lattice(self) -> Lattice:
         options, model = self.options, self.options.model
-        stated = model.lattice if isinstance(model, Model) else None
         if isinstance(model, Model) and model.products is None:
             return model.lattice
         if "T" in self.labels:
             self.neighbours.weigh(self.labels["T"])
-        kind = stated.kind if stated else LATTICES[options.lattice or "square"][0]
-        if self.values.ndim == 3 and len(self.cells) == 2 and (diagonal := self.neighbours.diagonal()):
-            if kind != "triangular" and (stated or options.lattice):
-                warnings.warn(
-                    f'{self.parts[0].place}: the lattice looks triangular; give lattice="triangular"',
-                    stacklevel=5,
-                )
-            else:
-                kind = "triangular"
-                self.notes.append("Lattice: triangular, since one diagonal is coupled like the axes.")
-                if diagonal < 0:
-                    self.values = np.ascontiguousarray(self.values[:, :, ::-1])
-                    self.notes.append("The last axis was reversed, to make that diagonal (1, 1).")
+        if isinstance(model, Model):
+            self._kind(model.lattice.kind)
+            self._boundary(model.lattice.boundary)
+            return model.lattice
+        kind = self._kind(LATTICES[options.lattice][0] if options.lattice else None)
+        return Lattice(self.cells, kind, self._boundary(options.boundary))
+
+    def _kind(self, given: str | None) -> str:
+        diagonal = self.neighbours.diagonal() if self.values.ndim == 3 and len(self.cells) == 2 else 0
+        if diagonal and given in (None, "triangular"):
+            self.notes.append("Lattice: triangular, since one diagonal is coupled like the axes.")
+            if diagonal < 0:
+                self.values = np.ascontiguousarray(self.values[:, :, ::-1])
+                self.notes.append("The last axis was reversed, to make that diagonal (1, 1).")
+            return "triangular"
+        if diagonal:
+            self._warn("the lattice looks triangular, since one diagonal is coupled like the axes")
+        return given or "hypercubic"
+
+    def _boundary(self, given: str | None) -> str:
         boundary, evidence = self.neighbours.boundary()
-        given = stated.boundary if stated else options.boundary
         if given is None and boundary not in ("periodic", "open"):
             raise ValueError(
-                f'its boundary looks {boundary}: {evidence}. No lattice here has that boundary; give boundary="periodic" '
-                'or boundary="open" to come close, or a model on Lattice.from_edges to be exact'
+                f"its boundary looks {boundary}: {evidence}. No lattice here has that boundary; give "
+                'boundary="periodic" or "open" to come close, or a model on Lattice.from_edges to be exact'
             )
-        if given == "periodic" != boundary:
-            warnings.warn(f"{self.parts[0].place}: the boundary looks {boundary}: {evidence}", stacklevel=5)
+        if given == "periodic" and boundary != given:
+            self._warn(f"the boundary looks {boundary}: {evidence}")
         self.notes.append(f"Boundary: {given}, as given." if given else f"Boundary: {boundary}; {evidence}.")
-        return stated or Lattice(self.cells, kind, given or boundary)
+        return given or boundary
+
+    def _warn(self, doubt: str) -> None:
+        self.notes.append(f"Against what was given, {doubt}.")
+        warnings.warn(f"{self.place}: {doubt}", stacklevel=2)
 
     def _with_model(self, lattice: Lattice, chain: Array | None, are_angles: bool) -> Snapshots:
-        options, kind, constants = self.options, self.options.spins, dict(self.options.constants)
-        assert kind is not None
+        options, model, constants = self.options, self.options.model, dict(self.options.constants)
         degrees = False if are_angles else options.degrees
-        if options.counts_states:
-            q = options.model.q if isinstance(options.model, Model) else constants.get("q")
-            self.values, constants["q"] = spins.numbered_states(self.values, q, kind.planar, degrees)
-        model = (
-            options.model
-            if isinstance(options.model, Model)
-            else named_model(str(options.name), lattice, **constants)
-        )
+        if options.spins is not None and options.counts_states:
+            q = model.q if isinstance(model, Model) else constants.get("q")
+            self.values, constants["q"] = spins.numbered_states(self.values, q, options.spins.planar, degrees)
+        if not isinstance(model, Model):
+            model = named_model(str(model), lattice, **constants)
         self.values = spins.stored_form(self.values, model.spins, degrees)
         try:
             valid = model.validate(self.values, "its configurations")
         except ValueError as error:
             raise ValueError(
-                f"{error}{spins.hint(self.values, model.spins)}{self._culprit(model)}"
+                f"{error}{self._culprit(model)}{spins.hint(self.values, model.spins)}"
             ) from error
         if list(self.labels) != ["T"]:
-            self.notes.append(
-                f"Model: none, since a model needs T as the only parameter; the spins are those of the {model}."
-            )
+            self.notes.append(f"Model: none, since T is not the only parameter. The spins are the {model}'s.")
             return Snapshots.wrapping(model.geometry, valid, self.labels, chain, {})
         self.notes.append(f"Model: the {model}, as stated.")
         return Dataset.from_valid(model, valid, self.labels["T"], chain, {})
@@ -160,55 +150,41 @@ class Assembly:
         return ""
 
     def _without_model(self, lattice: Lattice, chain: Array | None, are_angles: bool) -> Snapshots:
-        options, values = self.options, self.values
+        options, values, reason = self.options, self.values, "as asked"
         if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
             row = int(np.isfinite(values).reshape(len(values), -1).all(axis=1).argmin())
-            raise ValueError(
-                f"configuration {row}, in {self._place_of(row)}, holds NaN or infinity; remove it"
-            )
+            raise ValueError(f"configuration {row}, in {self._place_of(row)}, holds NaN or infinity")
         spins.refuse_blanks(values)
-        reason = (
-            "as asked"
-            if options.model is None
-            else "the Ising model needs two states on each site, and T as the only parameter"
-        )
-        if options.model == "auto" and list(self.labels) == ["T"] and values.shape[1:] == lattice.shape:
-            ising, reason = self._as_ising(Ising(lattice), chain, reason)
+        if options.model == "auto":
+            ising, reason = self._as_ising(Ising(lattice), chain)
             if ising is not None:
                 self.notes.append(f"Model: the {ising.model}, since {reason}.")
                 return ising
-        kind = None
+        kind, has_three = None, values.shape[1:] == (*lattice.shape, 3)
         if are_angles or options.degrees is not None:
             kind, values = "angles", spins.radians(values, bool(options.degrees))
-        elif (
-            values.shape[1:] == (*lattice.shape, 3)
-            and spins.are_unit_vectors(values)
-            and few_values(values) is None
-        ):
+        elif has_three and spins.are_unit_vectors(values) and few_values(values) is None:
             kind = "vectors"
         elif values.dtype == np.uint8 and spins.are_bits(values):
             values = values != 0
         data = Snapshots(values, self.labels, lattice, chain, kind)
-        self.notes.append(f"Spins: {data.geometry.spins.allowed}, on the {lattice}.\nModel: none; {reason}.")
+        self.notes += [f"Spins: {data.geometry.spins.allowed}, on the {lattice}.", f"Model: none, {reason}."]
         return data
 
-    def _as_ising(self, model: Model, chain: Array | None, reason: str) -> tuple[Dataset | None, str]:
-        from ..discovery.equilibrium import check_model
-
+    def _as_ising(self, model: Model, chain: Array | None) -> tuple[Dataset | None, str]:
+        """The data as those of the model, if they bear it out, and the reason."""
+        if list(self.labels) != ["T"] or self.values.shape[1:] != model.shape:
+            return None, "since none was given"
         try:
             signs = model.validate(spins.stored_form(self.values, model.spins, None), "its configurations")
         except ValueError as error:
             if spins.has_strays(self.values):
                 raise ValueError(f"{error}{self._culprit(model)}; correct it, or give model=None") from error
-            return None, reason
+            return None, "since none was given"
         data = Dataset.from_valid(model, signs, self.labels["T"], chain, {})
         count = max(_TESTED_SAMPLES, _TESTED_SPINS // model.n_sites)
-        finding = check_model(
-            data[np.sort(np.random.default_rng(0).permutation(len(data))[:count])], model, seed=0
-        )
-        if finding.answer:
-            return data, finding.evidence
-        return (
-            None,
-            f'the data do not bear out the Ising model with J = 1: {finding.evidence}. Give model="ising" to assume it',
-        )
+        rows = np.sort(np.random.default_rng(0).permutation(len(data))[:count])
+        answer, evidence = check_model(data[rows], model, seed=0)
+        if answer:
+            return data, evidence
+        return None, f'since the data do not bear out the Ising model: {evidence}. model="ising" assumes it'

@@ -87,12 +87,17 @@ class Entries:
 
     def loss(self, sides: dict[int, int]) -> float:
         """On a periodic lattice with a side for each stride."""
-        fields = []
-        for stride, side in sides.items():
-            place = self._places // stride % side
-            ahead, behind = (self._at(stride * ((place + step) % side - place)) for step in (1, -1))
-            fields.append(ahead + behind)
-        return fit(self.spins, fields).loss
+
+        def step(stride: int, sign: int) -> Array:
+            place = self._places // stride % sides[stride]
+            return np.asarray(stride * ((place + sign) % sides[stride] - place))
+
+        pairs = [(step(stride, 1), step(stride, -1)) for stride in sides]
+        if len(pairs) == 2:
+            # Stripes of both directions show only in the diagonals.
+            (down, up), (right, left) = pairs
+            pairs += [(down + right, up + left), (down + left, up + right)]
+        return fit(self.spins, [self._at(ahead) + self._at(behind) for ahead, behind in pairs]).loss
 
 
 class Sites:

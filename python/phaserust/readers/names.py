@@ -4,17 +4,17 @@ import re
 from functools import cache, lru_cache
 
 SPIN_NAMES = frozenset(
-    "x configurations configs spins angles configuration config confs conf spin samples states snapshots "
-    "theta phi data".split()
+    ["x", "data", "spin", "spins", "angles", "theta", "phi", "states", "samples", "snapshots"]
+    + [name + ending for name in ("conf", "config", "configuration") for ending in ("", "s")]
 )
-TEMPERATURE_NAMES = frozenset("temperature temperatures t temp temps ts kt kbt".split())
-BETA_NAMES = frozenset("beta betas β inversetemperature inversetemperatures invtemp invt".split())
-CHAIN_NAMES = frozenset("chain run chains runs chainid runid".split())
+TEMPERATURE_NAMES = frozenset(["temperature", "temperatures", "t", "temp", "temps", "ts", "kt", "kbt"])
+BETA_NAMES = frozenset(["beta", "betas", "β", "inversetemperature", "inversetemperatures", "invtemp", "invt"])
+CHAIN_NAMES = frozenset(["chain", "run", "chains", "runs", "chainid", "runid"])
 LABEL_NAMES = TEMPERATURE_NAMES | BETA_NAMES | CHAIN_NAMES
 
 #: A T that starts a word, or ends one as in configT2.5; but not that of nT5 or dT0.1.
-TEMPERATURE = r"(?<![A-Za-z])(?:T|(?i:temperature|temp|kt))|(?<=[a-z]{3})T"
-BETA = r"(?<![A-Za-z])(?i:beta|β|inv(?:erse)?[_\- ]?t(?:emp|emperature)?)"
+_TEMPERATURE = r"(?<![A-Za-z])(?:T|(?i:temperature|temp|kt))|(?<=[a-z]{3})T"
+_BETA = re.compile(r"(?<![A-Za-z])(?:beta|β|inv(?:erse)?[_\- ]?t(?:emperature|emp)?)", re.IGNORECASE)
 _TIME_STAMP = re.compile(r"\d{4}-?\d\d-?\d\d[_ ]?T\d\d[\d:\-]*(?![.\d])")
 _NUMBER = r"\d+(?:[.,p]\d+)?(?:[eEdD][-+]?\d{1,2}(?!\d))?"
 
@@ -51,11 +51,12 @@ def number_in(name: str, pattern: str, signed: bool = False) -> float | None:
             continue
         if digits.isdigit() and (re.match(r"[_-]\d", rest) or re.match(r"0\d", digits)):
             raise ValueError(f"in its name, {found[0] + rest[:2]!r} may be a decimal, a range or a counter")
+        # In L-16-h-0.5, dashes only join the words.
         if (
             signed
             and sign == "-"
             and not joint
-            and re.search(r"-[A-Za-z]|[A-Za-z]-[A-Za-z\d]", name.replace(found[0], ""))
+            and re.search(r"-[A-Za-z]|[A-Za-z]-\d", name.replace(found[0], ""))
         ):
             raise ValueError(f"in its name, the dash of {found[0]!r} may be a minus or a separator")
         value = float(re.sub("[dD]", "e", re.sub("[,p]", ".", digits)))
@@ -63,6 +64,14 @@ def number_in(name: str, pattern: str, signed: bool = False) -> float | None:
     if len(values) > 1:
         raise ValueError(f"its name {name!r} gives the values {sorted(values)} for one label")
     return values.pop() if values else None
+
+
+@lru_cache(maxsize=2**12)
+def temperature_in(name: str) -> tuple[float | None, bool]:
+    """The number, and whether it is 1/T."""
+    name = _BETA.sub("beta", name)
+    value = number_in(name, _TEMPERATURE)
+    return (number_in(name, word("beta")), True) if value is None else (value, False)
 
 
 def chain_in(name: str) -> int | None:

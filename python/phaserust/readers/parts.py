@@ -1,13 +1,16 @@
 """Tells the arrays of configurations in a file from the rest."""
 
+import math
+import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from .._base.checks import Array
-from .files import natural_key
+from .files import natural_key, stem, suffix_of
 from .names import SPIN_NAMES, family, plain
-from .sources import Key, Source, listed
+from .sources import Key, Source, about, listed
 
 #: An array is a rival of the largest one from this share of its size on.
 _RIVAL = 0.25
@@ -38,34 +41,65 @@ class Part:
         return self.source.path if len(self.source.arrays) == 1 else f"{self.source.path}, {inner}"
 
 
-def find_parts(source: Source, wanted: str | None, labels: Collection[str]) -> list[Part]:
-    """None if the file holds only labels, whose plain names are given."""
+def sort_out(
+    sources: list[Source], wanted: str | None, labels: Collection[str]
+) -> tuple[list[Part], list[Source]]:
+    """The arrays of configurations, and the files that hold none. `labels` are the plain names of labels."""
+    parts = []
+    for source in sources:
+        if len(sources) == 1 or stem(source.path) not in labels:
+            with about(source.path):
+                parts += _parts_of(source, wanted, labels)
+    if not parts:
+        held = listed("/".join(key) for key in sources[0].arrays)
+        cause = f"it holds no array {wanted!r}, only {held}" if wanted else OBSERVABLES
+        raise ValueError(f"{sources[0].path}: {cause}")
+    # Beside tables, one row or column is a list, unless it is numbered and as long as a configuration.
+    tables = {part.spins.shape for part in parts if part.spins.squeeze().ndim > 1}
+    sizes = {math.prod(shape[start:]) for shape in tables for start in range(len(shape))}
+
+    def holds_spins(part: Part) -> bool:
+        if not tables or part.spins.shape in tables:
+            return True
+        return part.spins.size in sizes and bool(
+            re.search(r"\d", stem(part.source.path) + "".join(part.key[:-1]))
+        )
+
+    used = {part.source.path for part in parts if holds_spins(part)}
+    spare = [source for source in sources if source.path not in used]
+    # One list may hold the temperatures, and JSON files often hold settings.
+    odd = [each.path for each in spare if stem(each.path) not in labels and suffix_of(each.path) != ".json"]
+    if len(odd) > 1 or (odd and wanted):
+        raise ValueError(
+            f"{odd[0]}: it holds no configurations like those of the other files; leave it out with a "
+            "pattern, or give it as the option temperature"
+        )
+    return [part for part in parts if part.source.path in used], spare
+
+
+def _parts_of(source: Source, wanted: str | None, labels: Collection[str]) -> list[Part]:
     keys = _spin_keys(source, wanted, labels)
-    families = {family(key[-1]) for key in keys}
     for key, fault in source.faults.items():
-        if not keys or family(key[-1]) in families or plain(key[-1]) in labels:
-            raise ValueError(
-                fault if "pickle" in fault else f"its array {'/'.join(key)} cannot be read: {fault}"
-            )
+        if not keys or family(key[-1]) in {family(own[-1]) for own in keys} or plain(key[-1]) in labels:
+            raise ValueError(f"its array {'/'.join(key)} cannot be read: {fault}")
+    if len(keys) == len(source.arrays) == 1 or source.columns:
+        return [Part(source, key, source.arrays[key], {}) for key in keys]
     owned: dict[Key, dict[str, Array]] = {}
-    for key in source.arrays.keys() - set(keys):
+    for key in sorted(source.arrays.keys() - set(keys)):
         owned.setdefault(key[:-1], {})[key[-1]] = source.arrays[key]
     # Labels may also lie in a group of their own, such as parameters/T.
     lineage = {key[:depth] for key in keys for depth in range(len(key) + 1)}
-    aside = [(owner, name) for owner in owned.keys() - lineage for name in owned[owner]]
-    names = [name for _, name in aside]
-    apart = {"/".join((*owner, name)): owned[owner][name] for owner, name in aside}
+    aside = [(*owner, name) for owner in owned if owner not in lineage for name in owned[owner]]
+    counts = Counter(key[-1] for key in aside)
+    apart = {"/".join(key): source.arrays[key] for key in aside}
     apart |= {
-        name: owned[owner][name]
-        for owner, name in aside
-        if name in labels or plain(name) in labels
-        if names.count(name) == 1
+        key[-1]: source.arrays[key] for key in aside if plain(key[-1]) in labels and counts[key[-1]] == 1
     }
     parts = []
-    for key in sorted(keys, key=natural_key) if len(keys) > 1 and not source.columns else keys:
+    for key in sorted(keys, key=natural_key):
         stored: dict[str, Array] = {}
-        for level in (*(owned.get(key[:depth], {}) for depth in range(len(key), -1, -1)), apart):
-            stored |= {name: level[name] for name in sorted(level) if name not in stored}
+        for level in [*(owned.get(key[:depth], {}) for depth in range(len(key), -1, -1)), apart]:
+            stored |= {name: values for name, values in level.items() if name not in stored}
         parts.append(Part(source, key, source.arrays[key], stored))
     return parts
 
@@ -84,7 +118,7 @@ def _spin_keys(source: Source, wanted: str | None, labels: Collection[str]) -> l
             or fnmatchcase("/".join(key), pattern)
         ]
     keys = [key for key in arrays if plain(key[-1]) not in labels]
-    if len(keys) < 2:
+    if len(keys) < 2 or source.columns:
         return keys
     # Arrays that carry their own label belong together, whatever they are called.
     labelled = {key[:-1] for key in source.arrays if plain(key[-1]) in labels}

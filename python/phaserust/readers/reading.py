@@ -1,6 +1,5 @@
 """From files to data sets."""
 
-import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,12 +13,14 @@ from ..data.snapshots import Snapshots
 from ..models import Model
 from .arranging import arrange, grouped, separate_spins
 from .assembly import Assembly
-from .files import find_files, natural_key, stem, suffix_of
+from .files import find_files, natural_key
 from .formats import open_file
 from .labels import CHAIN, Label, Quantity, is_file
+from .matching import share_between_sizes
 from .mcising import stated_model
+from .names import LABEL_NAMES
 from .options import Options
-from .parts import OBSERVABLES, Part, find_parts
+from .parts import Part, sort_out
 from .sources import Source, about, listed
 
 _Paths = PathLike | Iterable[PathLike]
@@ -174,79 +175,34 @@ def _by_size(sets: list[Snapshots]) -> list[Snapshots]:
     return sorted(sets, key=lambda data: data.geometry.n_sites)
 
 
-def _parts(sources: list[Source], array: str | None, names: set[str]) -> tuple[list[Part], list[Source]]:
-    """The arrays of configurations, and the files that hold none."""
-    found: dict[str, list[Part]] = {}
-    for source in sources:
-        with about(source.path):
-            is_labels = len(sources) > 1 and stem(source.path) in names
-            found[source.path] = [] if is_labels else find_parts(source, array, names)
-    # Beside tables, a file with one row or column is a list, unless it is as long as a configuration.
-    tables = {part.spins.shape for some in found.values() for part in some if part.spins.squeeze().ndim > 1}
-    widths = {math.prod(shape[start:]) for shape in tables for start in range(len(shape))}
-    parts = [
-        part
-        for some in found.values()
-        for part in some
-        if not tables
-        or part.spins.squeeze().ndim > 1
-        or len(some) > 1
-        or (part.spins.size in widths and any(character.isdigit() for character in stem(part.source.path)))
-    ]
-    used = {part.source.path for part in parts}
-    if not parts:
-        held = listed("/".join(key) for key in sources[0].arrays)
-        raise ValueError(
-            f"{sources[0].path}: " + (f"it holds no array {array!r}, only {held}" if array else OBSERVABLES)
-        )
-    spare = [source for source in sources if source.path not in used]
-    unknown = [
-        source for source in spare if stem(source.path) not in names and suffix_of(source.path) != ".json"
-    ]
-    if len(unknown) > 1 or (unknown and array):
-        raise ValueError(
-            f"{unknown[0].path}: it holds no configurations like those of {parts[0].place}; leave it out with a pattern, or give it as the option temperature"
-        )
-    return parts, spare
-
-
 def _read(
     sources: list[Source], options: Options, quantities: list[Quantity], array: str | None
 ) -> list[Snapshots]:
-    names = {name for quantity in quantities for name in quantity.names} | Quantity("T").names
-    parts, spare = _parts(sources, array, names)
+    names = LABEL_NAMES.union(*(quantity.names for quantity in quantities))
+    parts, spare = sort_out(sources, array, names)
     are_angles = separate_spins(parts, options, names)
-    labels: dict[Part, list[Label]] = {part: [] for part in parts}
-    known = []
-    for quantity in quantities:
-        found = quantity.find(parts, spare)
-        if all(found):
-            known.append(quantity)
-            for part, label in zip(parts, filter(None, found), strict=True):
-                labels[part].append(label)
-        elif quantity.name != CHAIN:
-            # A file that holds no configurations has no use for labels.
-            arrange(parts, labels, options)
-            raise quantity.missing(parts[found.index(None)])
+    found = {quantity: quantity.find(parts, spare) for quantity in quantities}
+    known = {quantity: list(filter(None, labels)) for quantity, labels in found.items() if all(labels)}
+    labels = {part: [own[index] for own in known.values()] for index, part in enumerate(parts)}
+    # This comes first, since a file that holds no configurations has no use for labels.
     layouts = arrange(parts, labels, options)
-    sets = []
-    for group in grouped(parts, lambda part: part.spins.shape[1:]):
-        layout, reason = layouts[group[0]]
-        more = f" and {len(group) - 1:,} more" if len(group) > 1 else ""
-        notes = [
-            f"Read {sum(len(part.spins) for part in group):,} samples of shape {layout.shape} from {group[0].place}{more}.",
-            f"Layout: {layout}; {reason}.",
-        ]
-        assembly = Assembly(group, layout.cells, options, notes)
+    for quantity in quantities:
+        if quantity not in known and (quantity.name != CHAIN or quantity.given is not None):
+            raise quantity.missing(parts[found[quantity].index(None)])
+    groups, sets = grouped(parts, lambda part: part.spins.shape[1:]), []
+    if len(groups) > 1:
+        share_between_sizes(labels)
+    for group in groups:
+        assembly = Assembly(group, *layouts[group[0]], options)
         for index, quantity in enumerate(known):
             assembly.label(quantity, [labels[part][index] for part in group])
-        taken = {id(label.values) for label in labels[group[0]]}
-        origins = {label.origin for part in group for label in labels[part]}
-        unused = [
-            name for name, values in (group[0].stored | group[0].unnamed).items() if id(values) not in taken
-        ]
-        unused += [source.path for source in spare if f"the file {source.path}" not in origins]
-        if unused:
-            notes.append(f"Not used: {listed(unused)}.")
+        if unused := _unused(group[0], spare, [label for own in labels.values() for label in own]):
+            assembly.notes.append(f"Not used: {listed(unused)}.")
         sets.append(assembly.data(are_angles))
     return _by_size(sets)
+
+
+def _unused(part: Part, spare: list[Source], labels: list[Label]) -> list[str]:
+    taken, origins = {id(label.values) for label in labels}, {label.origin for label in labels}
+    names = [name for name, values in (part.stored | part.unnamed).items() if id(values) not in taken]
+    return names + [source.path for source in spare if f"the file {source.path}" not in origins]

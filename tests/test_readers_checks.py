@@ -1,0 +1,154 @@
+"""What the spins themselves say about a reading."""
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+import phaserust as pr
+from phaserust.readers import read_sizes
+
+GRID = np.array([1.8, 2.1, 2.4, 2.8, 3.3, 4.0])
+DATA = pr.sample(pr.Ising(12), GRID, 100, seed=2)
+BLOCKS = DATA.configurations.reshape(6, 100, 12, 12)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(data, spins=None):
+    np.savez("run.npz", X=data.configurations if spins is None else spins, T=data.temperature)
+    return "run.npz"
+
+
+def test_data_are_ising_only_if_they_bear_that_out():
+    found = pr.read(saved(DATA))
+    assert found.model == DATA.model
+    assert "follow the labels" in found.reading
+    assert pr.read("run.npz", None).model is pr.read("run.npz", "none").model is None
+    stripes, quench = (
+        pr.sample(pr.J1J2(12, -1), GRID, 100, seed=0),
+        pr.quench(DATA.model, GRID, 100, sweeps=2, seed=0),
+    )
+    for other in (stripes, quench):
+        for spins in (other.configurations, other.configurations.reshape(600, -1)):
+            found = pr.read(saved(other, spins))
+            assert found.model is None
+            assert "do not bear out" in found.reading
+            assert found.lattice == DATA.model.lattice
+            assert np.array_equal(found.configurations, other.configurations)
+            assert pr.read("run.npz", "ising", GRID).model == DATA.model
+
+
+def test_an_open_boundary_is_found_and_a_wrong_one_is_warned_of():
+    data = pr.sample(pr.Ising(pr.Lattice(12, boundary="open")), GRID, 100, seed=0)
+    assert pr.read(saved(data)).model == data.model
+    with pytest.warns(UserWarning, match="looks open"):
+        assert pr.read("run.npz", pr.Ising(12)).model == pr.Ising(12)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_helical_boundary_is_named(transposed):
+    edges = [(site, (site + step) % 144) for site in range(144) for step in (1, 12)]
+    data = pr.sample(pr.Ising(pr.Lattice.from_edges(edges)), GRID, 100, seed=0)
+    spins = data.configurations.reshape(-1, 12, 12)
+    with pytest.raises(ValueError, match=r"looks helical.*boundary="):
+        pr.read(saved(data, spins.swapaxes(1, 2) if transposed else spins))
+    with pytest.warns(UserWarning, match="helical"):
+        assert len(pr.read("run.npz", boundary="periodic")) == 600
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_triangular_lattice_is_found_with_either_diagonal(step, flat):
+    data = pr.sample(pr.Ising(pr.Lattice(12, "triangular")), 1.6 * GRID, 100, seed=0)
+    spins = data.configurations[:, :, ::step]
+    found = pr.read(saved(data, spins.reshape(600, -1) if flat else spins))
+    assert found.model == data.model
+    assert np.array_equal(found.configurations, data.configurations)
+    with pytest.warns(UserWarning, match="looks triangular"):
+        pr.read("run.npz", lattice="square")
+
+
+def test_flat_rows_of_an_oblong_in_either_order():
+    data = pr.sample(pr.Ising((8, 18)), GRID, 100, seed=0)
+    for spins, shape in ((data.configurations, None), (data.configurations.swapaxes(1, 2), (8, 18))):
+        found = pr.read(saved(data, spins.reshape(600, -1)), shape=shape)
+        assert np.array_equal(found.configurations, data.configurations)
+
+
+@pytest.mark.parametrize(("count", "shape"), [(16, (16, 16, 16)), (256, (256, 256)), (100, (100, 256))])
+def test_correlation_in_time_is_no_axis_of_space(count, shape):
+    chains, steps = pr.Chains(pr.Ising(16), GRID, 6, seed=0), []
+    for sweeps in [200] + [1] * (count - 1):
+        chains.advance(sweeps, "metropolis")
+        steps.append(chains.configurations.copy())
+    runs = np.stack(steps, axis=1)
+    for temperature, run in zip(GRID, runs, strict=True):
+        np.save(f"T{temperature}.npy", run.reshape(shape))
+    assert np.array_equal(pr.read(".").configurations, np.concatenate(runs))
+
+
+def test_chains_are_asked_about():
+    data = pr.sample(pr.Ising(pr.Lattice((50,), boundary="open")), [0.8, 1.5, 3.0], 100, seed=0)
+    for field, block in zip((-0.5, 0.0, 0.5), data.configurations.reshape(3, 100, 50), strict=True):
+        np.savetxt(f"N=50_g={field}_z.csv", block.T, "%d", ",")
+    with pytest.raises(ValueError, match='lattice="chain" and size=50'):
+        pr.read(".", parameter="g")
+    found = pr.read(".", parameter="g", lattice="chain", size=50, boundary="open")
+    assert (found.model, found.lattice) == (None, data.model.lattice)
+    assert np.array_equal(
+        found.configurations[np.argsort(found.parameters["g"], kind="stable")], data.configurations
+    )
+
+
+def test_a_list_of_values_is_matched_in_natural_order_and_checked():
+    names = [f"conf_{number}.npy" for number in range(7, 13)]
+    for name, block in zip(names, BLOCKS, strict=True):
+        np.save(name, block)
+    for paths in (".", names, sorted(names)):
+        assert np.array_equal(pr.read(paths, temperature=GRID).configurations, DATA.configurations)
+    for wrong in (GRID[::-1], GRID[[0, 4, 2, 3, 1, 5]]):
+        with pytest.raises(ValueError, match=r"conf_\d+.npy: .* but its spins look like"):
+            pr.read(names, temperature=wrong)
+
+
+def test_labels_that_come_in_turn():
+    np.save("spins.npy", BLOCKS.swapaxes(0, 1).reshape(600, 144))
+    assert np.array_equal(pr.read("spins.npy", temperature=GRID).temperature, np.tile(GRID, 100))
+
+
+def test_stored_labels_outrank_a_name_and_a_counter_is_no_temperature():
+    savemat("T_9.5.mat", {"spins": DATA.configurations, "T": GRID})
+    assert np.array_equal(pr.read("T_9.5.mat").temperatures, GRID)
+    for index, block in enumerate(BLOCKS):
+        np.save(f"T{index}.npy", block)
+    with pytest.raises(ValueError, match="a counter"):
+        pr.read("T?.npy")
+
+
+def test_two_parameters_and_channels():
+    data = pr.sample(pr.GaugeIsing(6), [0.8, 2.0], 40, seed=0)
+    for spins in (np.moveaxis(data.configurations, -1, 1), data.configurations):
+        np.savez("h=-0.5.npz", links=spins, T=data.temperature)
+        found = pr.read("h=-0.5.npz", parameter=["h", "T"])
+        assert (found.geometry.channels, found.axes["h"].tolist()) == (2, [-0.5])
+        assert np.array_equal(found.configurations, data.configurations)
+        assert pr.read("h=-0.5.npz", "gauge").model == data.model
+    assert pr.read("h=-0.5.npz", parameter={"K": [3, 1]}).parameters["K"].tolist() == [3] * 40 + [1] * 40
+
+
+def test_several_sizes():
+    sets = [pr.sample(pr.Ising(side), GRID, 64, seed=side) for side in (4, 8, 16)]
+    for data in sets:
+        side = data.model.shape[0]
+        np.save(f"L{side}.npy", data.configurations.reshape(len(data), -1))
+        data.save(f"own{side}.h5")
+    for found in (read_sizes("L*.npy", "ising", GRID), read_sizes("own*.h5")):
+        for own, data in zip(found, sets, strict=True):
+            assert own.model == data.model
+            assert np.array_equal(own.configurations, data.configurations)
+            assert np.array_equal(own.temperature, data.temperature)
+    with pytest.raises(ValueError, match="use read_sizes"):
+        pr.read("L*.npy", temperature=GRID)

@@ -1,0 +1,229 @@
+"""Every sample of a file is read, or the file is refused."""
+
+import gzip
+import json
+import pickle
+import subprocess
+import sys
+import tarfile
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import sparse
+from scipy.io import savemat
+
+import phaserust as pr
+
+GRID = [1.8, 2.3, 2.8, 4.0]
+DATA = pr.sample(pr.Ising(8), GRID, 20, seed=1)
+BLOCKS = DATA.configurations.reshape(4, 20, 8, 8)
+PAIRS = list(zip(GRID, BLOCKS, strict=True))
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_read(paths, kept=slice(None), **options):
+    found = pr.read(paths, "ising", **options)
+    order = np.argsort(found.temperature, kind="stable")
+    assert np.array_equal(found.temperature[order], DATA.temperature[kept])
+    assert np.array_equal(found.configurations[order], DATA.configurations[kept])
+
+
+def cells(values, shape):
+    array = np.empty(len(values), object)
+    for index, value in enumerate(values):
+        array[index] = value
+    return array.reshape(shape)
+
+
+def test_links_are_followed_once():
+    with h5py.File("far.h5", "w") as far, h5py.File("run.h5", "w") as file:
+        far["spins"] = BLOCKS[0]
+        file["T=1.8"] = h5py.ExternalLink("far.h5", "/")
+        file.update({f"T={t}/spins": block for t, block in PAIRS[1:]})
+        file["latest"], file["T=4.0/top"] = h5py.SoftLink("/T=4.0"), h5py.SoftLink("/")
+    assert_read("run.h5")
+    Path("far.h5").unlink()
+    with pytest.raises(ValueError, match=r"run.h5: its link T=1.8 leads to far.h5, which is missing"):
+        pr.read("run.h5")
+
+
+@pytest.mark.parametrize("chunks", [None, (20, 8, 8)])
+def test_an_array_that_was_not_written_is_refused(chunks):
+    with h5py.File("run.h5", "w") as file:
+        file["T"], spins = GRID, file.create_dataset("spins", (80, 8, 8), "u1", chunks=chunks)
+        if chunks:
+            spins[:60] = DATA.configurations[:60] > 0
+    with pytest.raises(ValueError, match=r"spins cannot be read: .*never written"):
+        pr.read("run.h5")
+
+
+def test_a_virtual_array_needs_all_its_files():
+    layout = h5py.VirtualLayout(BLOCKS.shape, "i1")
+    for index, block in enumerate(BLOCKS):
+        with h5py.File(f"piece{index}.h5", "w") as file:
+            file["spins"] = block
+            layout[index] = h5py.VirtualSource(file["spins"])
+    with h5py.File("run.h5", "w") as file:
+        file.create_virtual_dataset("spins", layout)
+        file["parameters/T"] = GRID
+    assert_read("run.h5")
+    Path("piece2.h5").unlink()
+    with pytest.raises(ValueError, match=r"piece2.h5, which is missing"):
+        pr.read("run.h5")
+
+
+def test_records_and_repeated_saves():
+    table = np.zeros(80, [("temp", "f4"), ("config", "i1", (8, 8))])
+    table["temp"], table["config"] = DATA.temperature, DATA.configurations
+    np.save("table.npy", table)
+    with h5py.File("table.h5", "w") as file:
+        file["results"] = table
+    with Path("many.npy").open("wb") as file:
+        for spins in DATA.configurations:
+            np.save(file, np.asfortranarray(spins, float))
+    assert_read("table.npy")
+    assert_read("table.h5")
+    assert_read("many.npy", temperature=GRID)
+
+
+def test_a_file_that_a_job_is_writing_is_called_locked():
+    command = [sys.executable, "-c", "import h5py; file = h5py.File('run.h5', 'w'); input('open\\n')"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        job.stdout.readline()
+        with pytest.raises(ValueError, match=r"^run.h5: it is locked"):
+            pr.read("run.h5")
+        job.communicate(b"\n")
+
+
+def test_matlab_cells_structs_and_sparse_matrices():
+    others = {"note": "a run", "settings": {"sweeps": 100, "names": cells(["a", 1], 2)}}
+    last = [np.moveaxis(block, 0, -1) for block in BLOCKS]
+    runs = np.array(list(zip(GRID, last, strict=True)), [("T", object), ("spins", object)])
+    forms = [
+        {"spins": cells(list(DATA.configurations), (4, 20)), "T": GRID},
+        {"runs": runs},
+        {"run": {"spins": np.stack(last, -1), "T": GRID}},
+        {"spins": sparse.csc_array(DATA.configurations.reshape(80, 64) > 0), "T": GRID},
+    ]
+    for form in forms:
+        savemat("run.mat", form | others)
+        assert_read("run.mat")
+    savemat("run.mat", {"spins": cells([*last[:3], last[3][..., :7]], 4), "T": GRID})
+    assert_read("run.mat", slice(67))
+
+
+def test_matlab_version_7_3():
+    with h5py.File("run.mat", "w", userblock_size=512) as file:
+        file.update({f"#refs#/{index}": block.swapaxes(1, 2) * 1.0 for index, block in enumerate(BLOCKS)})
+        references = [[file[f"#refs#/{index}"].ref] for index in range(4)]
+        file.create_dataset("spins", data=references, dtype=h5py.ref_dtype)
+        file["T"], file["note"] = [GRID], np.full((9000, 1), 97, np.uint16)
+        file["note"].attrs["MATLAB_class"] = np.bytes_("char")
+    with Path("run.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    assert_read("run.mat")
+
+
+def test_json_as_arrays_groups_or_records():
+    samples = zip(DATA.temperature, DATA.configurations.tolist(), strict=True)
+    for content in (
+        {"L": 8, "T": GRID, "spins": BLOCKS.tolist(), "note": None},
+        {str(t): block.tolist() for t, block in PAIRS},
+        [{"T": t, "spins": spins} for t, spins in samples],
+    ):
+        Path("run.json.gz").write_bytes(gzip.compress(json.dumps(content).encode()))
+        assert_read("run.json.gz")
+
+
+def test_images_and_archives():
+    for index, (t, spins) in enumerate(zip(DATA.temperature, DATA.configurations, strict=True)):
+        Path(f"png/T={t}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(spins > 0).convert("RGB").save(f"png/T={t}/{index}.png")
+    for t, block in PAIRS:
+        first, *rest = (Image.fromarray(spins > 0) for spins in block)
+        first.save(f"T_{t}.tif", save_all=True, append_images=rest)
+    with tarfile.open("run.tar.gz", "w:gz") as tar, zipfile.ZipFile("run.zip", "w") as archive:
+        tar.add("png")
+        archive.writestr("README.txt", "Notes")
+        for path in Path().glob("*.tif"):
+            archive.write(path)
+    before = set(Path().rglob("*"))
+    for paths in ("png", "*.tif", "run.tar.gz", "run.zip"):
+        assert_read(paths)
+    assert set(Path().rglob("*")) == before
+
+
+def test_an_archive_that_declares_too_much_is_refused():
+    with zipfile.ZipFile("run.zip", "w") as archive:
+        archive.writestr("T_2.5.txt", "1 1")
+        archive.infolist()[0].file_size = 2**50
+    with pytest.raises(MemoryError, match=r"^run.zip: its contents needs"):
+        pr.read("run.zip")
+
+
+@pytest.mark.parametrize("label", ["T = {}", "# temperature: {}, sweep: 7", "{}", "T {}"])
+@pytest.mark.parametrize("shape", [(1, 64), (8, 8)])
+def test_a_line_of_labels_above_each_configuration(label, shape):
+    with Path("run.txt").open("w") as file:
+        for t, spins in zip(DATA.temperature, DATA.configurations, strict=True):
+            np.savetxt(file, spins.reshape(shape), "%d", header=label.format(t), comments="", footer=" ")
+    assert_read("run.txt")
+
+
+def test_matrices_one_below_the_other_and_samples_in_columns():
+    for t, block in PAIRS:
+        np.savetxt(f"stack_T{t}.txt", block.reshape(-1, 8), "%d")
+        np.savetxt(f"columns_T{t}.txt", block.reshape(20, 64).T, "%d")
+    assert_read("stack*")
+    assert_read("columns*")
+
+
+@pytest.mark.parametrize("name", ["run.pkl", "run.dat", "run.npy", "run.npz"])
+def test_the_conversion_of_a_pickle_works(name):
+    content = {"spins": DATA.configurations, "T": DATA.temperature}
+    if name == "run.npy":
+        np.save(name, content)
+    elif name == "run.npz":
+        np.savez(name, spins=cells(list(BLOCKS), 4), T=GRID)
+    else:
+        Path(name).write_bytes(pickle.dumps(content))
+    with pytest.raises(ValueError, match="pickle") as caught:
+        pr.read(name)
+    exec("\n".join(line.strip() for line in str(caught.value).splitlines()[1:]), {})
+    assert_read("converted.json")
+
+
+def test_a_pytorch_file_is_known_under_any_suffix():
+    with zipfile.ZipFile("run.dat", "w") as archive:
+        archive.writestr("run/data.pkl", pickle.dumps([]))
+    with pytest.raises(ValueError, match=r"torch\.load"):
+        pr.read("run.dat")
+
+
+def test_spins_saved_as_doubles_are_never_held_as_doubles():
+    spins = np.tile(DATA.configurations, (2000, 1, 1))
+    np.save("T_2.5.npy", spins * 1.0)
+    tracemalloc.start()
+    found = pr.read("T_2.5.npy", "ising")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(found.configurations, spins)
+    assert peak < 4 * spins.nbytes
+
+
+def test_a_long_table_keeps_its_labels_exact():
+    count, grid = 60, np.array(GRID) + 1e-9
+    rows = np.c_[grid.repeat(20), DATA.configurations.reshape(80, 64)].repeat(count, axis=0)
+    np.savetxt("run.csv", rows, "%.12g", ",")
+    found = pr.read("run.csv", "ising")
+    assert found.temperatures == pytest.approx(grid, rel=1e-12)
+    assert np.array_equal(found.configurations[::count], DATA.configurations)

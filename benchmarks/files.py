@@ -44,7 +44,44 @@ def files():
             ours = functools.partial(
                 pr.read, path, temperature=data.temperatures if path.suffix == ".npy" else None
             )
-            yield Row(path.name, peer, elapsed(ours), elapsed(functools.partial(call, path)))
+            yield _beside(path.name, peer, ours, functools.partial(call, path))
+    yield from _small_files(data[::5])
+    yield _ten_times(data)
+
+
+def _beside(work, peer, ours, theirs, repeats=3):
+    return Row(
+        f"{work}; peak memory {_peak_megabytes(ours):,.0f} MB",
+        peer,
+        elapsed(ours, repeats),
+        elapsed(theirs, repeats),
+    )
+
+
+def _small_files(data):
+    savers = {"npy": (np.save, np.load), "txt": (functools.partial(np.savetxt, fmt="%d"), np.loadtxt)}
+    for suffix, (save, load) in savers.items():
+        with tempfile.TemporaryDirectory() as name:
+            for index, (spins, temperature) in enumerate(
+                zip(data.configurations, data.temperature, strict=True)
+            ):
+                save(Path(name, f"T{temperature:.4f}_n{index}.{suffix}"), spins)
+
+            def bare(folder=name, load=load):
+                return np.stack([load(path) for path in sorted(Path(folder).iterdir())])
+
+            ours = functools.partial(pr.read, name)
+            yield _beside(f"{len(data):,} small .{suffix} files", f"numpy.{load.__name__}", ours, bare, 2)
+
+
+def _ten_times(data):
+    with tempfile.TemporaryDirectory() as name:
+        path = Path(name, "large.npy")
+        np.save(path, data.configurations.repeat(10, axis=0))
+        ours = functools.partial(pr.read, path, temperature=data.temperatures)
+        return _beside(
+            "int8.npy at 10 × the paper's size", "numpy.load", ours, functools.partial(np.load, path)
+        )
 
 
 def _peak_megabytes(call):

@@ -70,6 +70,7 @@ SPELLINGS = {
         [["run", *names, "phase"], *([f"r{index // 3}", *row, "cold"] for index, row in enumerate(rows))]
     ),
     "a word with no header": lambda rows, names: lines([*row, "hot"] for row in rows),
+    "columns sorted by name": lambda rows, names: lines(np.array([names, *rows])[:, np.argsort(names)]),
     "fortran": lambda rows, names: lines(rows, " ", lambda value: f"{value:.9E}".replace("E+0", "d")),
     "typographic minus": lambda rows, names: lines(rows).replace("-", "−"),
 }
@@ -353,6 +354,7 @@ def vast():
         (lambda: spoilt(8, 0, ["#N/A"]), "line 9, column 1 holds '#N/A'"),
         (lambda: spoilt(3, 7, [np.nan]), "line 4, column 8 holds 'nan'"),
         (lambda: spoilt(3, 7, [2]), r"\+1 or -1, but number 3 has 2.* at site \(1, 0\)"),
+        (lambda: write("bad.csv", lines([["T", *NAMES], *np.c_[T, FLAT[:, 1:]]])), "header names 37"),
         (lambda: write("bad.csv", ""), "no rows of numbers"),
         (lambda: write("bad.csv", lines(FLAT)), "no temperatures"),
         (lambda: write("bad.csv", lines(np.c_[FLAT, T > 2.3].astype(int))), "no temperatures"),

@@ -13,7 +13,7 @@ import phaserust as pr
 TRIALS = 100
 MODELS = {"ising": pr.Ising, "xy": pr.XY, "potts": lambda cells: pr.Potts(cells, 3)}
 #: With sides that are squares themselves, and numbers of sites that are both squares and cubes.
-CELLS = [(6, 6), (8, 8), (9, 9), (12, 12), (16, 16), (4, 4, 4), (6, 6, 6), (8, 12)]
+CELLS = [(6, 6), (8, 8), (9, 9), (10, 10), (12, 12), (16, 16), (4, 4, 4), (6, 6, 6), (8, 12)]
 
 
 @cache

@@ -1,6 +1,6 @@
 """Tells the columns of labels in a table from those of spins."""
 
-import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Collection
 
@@ -16,6 +16,12 @@ from .parts import OBSERVABLES, Part
 _EDGE = 4
 #: The oddness of a column that holds values which no spin has.
 _FOREIGN = 2
+#: So many rows show the values of the spins. If each occurs so often on average, all have been seen.
+_ROWS, _RECURRENCES = 512, 16
+#: A label changes from row to row at least so many times less often than a spin.
+_STEADY = 4
+#: A table with up to so many columns, each with its own name, holds observables.
+_MOST_OBSERVABLES = 15
 
 
 def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: Collection[str]) -> None:
@@ -26,13 +32,14 @@ def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: C
     if not rest:
         raise ValueError(OBSERVABLES)
     lead, trail = _unnamed_columns(evenly(parts, 64), rest, fits)
-    spins = rest[lead : len(rest) - trail]
+    spins = _by_site_number(rest[lead : len(rest) - trail], source.header, width)
     if (
         len(spins) < min(width, FEWEST_SITES)
         and (parts[0].spins[:, spins] % 1).any()
         and not fits(len(spins))
     ):
         raise ValueError(OBSERVABLES)
+    is_range = spins == list(range(spins[0], spins[-1] + 1))
     for part in parts:
         if len(spins) < width:
             # Of words, only the names of chains mean anything.
@@ -51,8 +58,16 @@ def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: C
         if rough := [index for index in part.source.columns.get(part.key, ()) if index in spins]:
             part.spins = part.spins.astype(np.float64)
             part.spins[:, rough] = np.stack([_column(part, index) for index in rough], axis=1)
-        is_range = spins[-1] - spins[0] < len(spins)
         part.spins = part.spins[:, spins[0] : spins[-1] + 1] if is_range else part.spins[:, spins]
+
+
+def _by_site_number(columns: list[int], header: list[str], width: int) -> list[int]:
+    """A table that was sorted by its names has s10 before s2."""
+    numbers = [re.findall(r"\d+", header[index - width]) for index in columns if width - index <= len(header)]
+    if len(numbers) < len(columns) or any(len(found) != 1 for found in numbers):
+        return columns
+    sites = {int(found[0]): index for found, index in zip(numbers, columns, strict=True)}
+    return [sites[site] for site in sorted(sites)] if len(sites) == len(columns) else columns
 
 
 def _column(part: Part, index: int) -> Array:
@@ -60,68 +75,61 @@ def _column(part: Part, index: int) -> Array:
 
 
 def _named_columns(header: list[str], width: int, labels: Collection[str]) -> dict[int, str]:
-    if not 0 <= width - len(header) <= 1:
-        # One word may stand for all the spins, as in "beta spins". Any other line is a title.
-        spins = [index for index, name in enumerate(header) if plain(name) in SPIN_NAMES]
-        if len(spins) != 1 or len(header) > _EDGE or not any(plain(name) in labels for name in header):
-            return {}
-        shift = width - len(header)
-        return {
-            index + (shift if index > spins[0] else 0): name
-            for index, name in enumerate(header)
-            if index != spins[0]
-        }
-    # A column of row numbers may have no name, and the columns of spins share one, as in s0, s1, ….
-    names = dict(enumerate(header, width - len(header)))
-    usual, count = Counter(map(family, header)).most_common(1)[0]
-    if 2 * count > len(header):
-        return {index: name for index, name in names.items() if name and family(name) != usual}
-    known = {index: name for index, name in names.items() if plain(name) in labels}
-    return names if known and width <= 3 * _EDGE else known
+    usual, count = Counter(map(family, header)).most_common(1)[0] if header else ("", 0)
+    # The columns of spins share a name, as in s0, s1, ….
+    names_spins = 2 * count > len(header)
+    if names_spins and len(header) > width >= FEWEST_SITES:
+        raise ValueError(f"its header names {len(header)} columns, but its rows have {width}; one is empty")
+    if 0 <= width - len(header) <= 1:
+        # A column of row numbers may have no name.
+        names = dict(enumerate(header, width - len(header)))
+        if names_spins:
+            return {index: name for index, name in names.items() if name and family(name) != usual}
+        known = {index: name for index, name in names.items() if plain(name) in labels}
+        return names if known and width <= _MOST_OBSERVABLES else known
+    # One word may stand for all the spins, as in "beta spins". Any other line is a title.
+    spins = [index for index, name in enumerate(header) if plain(name) in SPIN_NAMES]
+    if len(spins) != 1 or len(header) > _EDGE or not any(plain(name) in labels for name in header):
+        return {}
+    before, after = header[: spins[0]], header[spins[0] + 1 :]
+    return dict(enumerate(before)) | dict(enumerate(after, width - len(after)))
 
 
 def _unnamed_columns(parts: list[Part], rest: list[int], fits: Callable[[int], bool]) -> tuple[int, int]:
     """How many columns at the start and at the end are no spins."""
-    edge = min(_EDGE, len(rest) // 3)
-    rows = [slice(None, None, max(1, len(part.spins) * len(parts) // 512)) for part in parts]
-    inner = np.concatenate(
-        [part.spins[own][:, rest[edge : len(rest) - edge]] for part, own in zip(parts, rows, strict=True)]
-    )
+    edge, step = min(_EDGE, len(rest) // 3), max(1, len(parts[0].spins) * len(parts) // _ROWS)
+    inner = np.concatenate([part.spins[::step][:, rest[edge : len(rest) - edge]] for part in parts])
     states = np.unique(inner)
 
-    def oddness(index: int) -> int:
-        return _oddness(np.concatenate([_column(part, index) for part in parts]), inner, states)
+    def pooled(index: int) -> Array:
+        return np.concatenate([_column(part, index) for part in parts])
 
-    first, last = ([oddness(index) for index in side[:edge]] for side in (rest, rest[::-1]))
-    least = [
-        max((place + 1 for place, odd in enumerate(side) if odd >= _FOREIGN), default=0)
-        for side in (first, last)
-    ]
-    splits = [
-        (lead, trail)
-        for lead, trail in itertools.product(range(least[0], edge + 1), range(least[1], edge + 1))
-        if fits(len(rest) - lead - trail) and all(first[least[0] : lead] + last[least[1] : trail])
-    ]
-    fewest = [split for split in splits if sum(split) == min(map(sum, splits))]
-    if len(fewest) == 1:
-        return fewest[0]
-    return (0, 0) if fits(len(rest)) else (least[0], least[1])
-
-
-def _oddness(column: Array, inner: Array, states: Array) -> int:
-    """`_FOREIGN` if the column cannot hold spins, 1 if it seems not to, and otherwise 0."""
-    own, steps = np.unique(column), np.diff(column.astype(float))
-    steady = 4 * np.count_nonzero(steps) <= len(column) or (steps >= 0).all()
-    # Where states recur, all have been seen.
-    if 16 * len(states) <= inner.size or not (states % 1).any():
-        frozen = len(own) == 1 and (inner == inner[0]).all(axis=0).any()
-        return _FOREIGN if not np.isin(own, states).all() else int(steady and not frozen)
-    if len(column) > 9 and (steady or 2 * len(own) <= len(column)):
-        return _FOREIGN
-    spread = np.ptp(states)
-    return int(
-        steady
-        or own[0] < states[0] - spread / 10
-        or own[-1] > states[-1] + spread / 10
-        or np.ptp(own) < spread / 2
+    middle = pooled(rest[len(rest) // 2])
+    are_discrete = _RECURRENCES * len(states) <= inner.size or not (states % 1).any()
+    first, last = (
+        [_oddness(pooled(index), middle, states, are_discrete) for index in side[:edge]]
+        for side in (rest, rest[::-1])
     )
+    lead, trail = (
+        max((k + 1 for k in range(edge) if side[k] == _FOREIGN), default=0) for side in (first, last)
+    )
+    is_matrix = lead + trail == 0 and all(len(part.spins) == len(rest) for part in parts)
+    if is_matrix or fits(len(rest) - lead - trail):
+        return lead, trail
+    # One more column may be a label whose values spins have too, as phase labels of 0 and 1 are.
+    odd_ends = [any(first[lead : lead + 1]), any(last[trail : trail + 1])]
+    if fits(len(rest) - lead - trail - 1) and sum(odd_ends) == 1:
+        return lead + odd_ends[0], trail + odd_ends[1]
+    return (0, 0) if fits(len(rest)) else (lead, trail)
+
+
+def _oddness(column: Array, middle: Array, states: Array, are_discrete: bool) -> int:
+    """`_FOREIGN` if the column cannot hold spins, 1 if it is unlike the middle one, and otherwise 0."""
+    own, steps = np.unique(column), np.diff(column.astype(float))
+    is_steady = _STEADY * np.count_nonzero(steps) < np.count_nonzero(middle[1:] != middle[:-1])
+    if are_discrete:
+        return int(is_steady) if np.isin(own, states).all() else _FOREIGN
+    # Continuous spins neither repeat nor keep rising.
+    if len(column) > FEWEST_SITES and (2 * len(own) <= len(column) or (steps >= 0).all()):
+        return _FOREIGN
+    return int(is_steady or not 1 / 2 < np.ptp(own) / np.ptp(states) < 2 or own[-1] < states[0])

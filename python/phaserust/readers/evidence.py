@@ -12,8 +12,8 @@ import numpy as np
 from .._base.checks import Array, Reals
 from ..stats.pseudo_likelihood import Columns, loss_and_chances, maximise
 
-#: Spins that a fit looks at. They fix a coupling to about 0.01, in a few milliseconds.
-_SPINS = 2**15
+#: Spins that a fit looks at. They fix a coupling to about 0.015, in a few milliseconds.
+_SPINS = 2**14
 #: Random sites that stand for a whole sample.
 _FAR_SITES = 16
 #: It only keeps frozen samples from diverging.

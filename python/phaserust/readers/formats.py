@@ -112,10 +112,9 @@ def _npy(source: Source, name: str, stream: IO[bytes]) -> None:
                 source.path, "npz" if suffix_of(source.path) == ".npz" else "npy"
             )
             return
-        batches = (
-            _values(stream, rows.stop - rows.start, dtype) for rows in row_batches(math.prod(shape), 1, 2**17)
-        )
-        array = narrowed(batches, shape[::-1] if fortran else shape, dtype)
+        batches = row_batches(math.prod(shape), dtype.itemsize)
+        values = (_values(stream, batch.stop - batch.start, dtype) for batch in batches)
+        array = narrowed(values, shape[::-1] if fortran else shape, dtype)
         arrays.append(array.T if fortran else array)
     if len(arrays) == 1:
         source.add((name,), arrays[0])

@@ -139,7 +139,7 @@ class Quantity:
 
     def _in_file(self, source: Source) -> Label:
         arrays = {key[-1]: array.squeeze() for key, array in source.arrays.items()}
-        if source.columns and (table := next(iter(arrays.values()))).ndim == 2:
+        if source.is_text and (table := next(iter(arrays.values()))).ndim == 2:
             # A first column with no name numbers the rows.
             header = source.header or [f"column {index + 1}" for index in range(table.shape[1])]
             arrays = dict(zip(header[::-1], table.T[::-1], strict=False))

@@ -115,7 +115,7 @@ class Expected:
             self.is_open
             and is_last
             and len(view) > 2
-            and 1 < len(block)
+            and len(block) > 1
             and block[-1] <= _MOST_CHANNELS
             and block[-1] < block[-2]
         ):

@@ -37,7 +37,7 @@ class Part:
 
     @property
     def place(self) -> str:
-        inner = self.key[-1] if self.source.columns else "/".join(self.key)
+        inner = self.key[-1] if self.source.is_text else "/".join(self.key)
         return self.source.path if len(self.source.arrays) == 1 else f"{self.source.path}, {inner}"
 
 
@@ -82,7 +82,7 @@ def _parts_of(source: Source, wanted: str | None, labels: Collection[str]) -> li
     for key, fault in source.faults.items():
         if not keys or family(key[-1]) in {family(own[-1]) for own in keys} or plain(key[-1]) in labels:
             raise ValueError(f"its array {'/'.join(key)} cannot be read: {fault}")
-    if len(keys) == len(source.arrays) == 1 or source.columns:
+    if len(keys) == len(source.arrays) == 1 or source.is_text:
         return [Part(source, key, source.arrays[key], {}) for key in keys]
     owned: dict[Key, dict[str, Array]] = {}
     for key in sorted(source.arrays.keys() - set(keys)):
@@ -118,7 +118,7 @@ def _spin_keys(source: Source, wanted: str | None, labels: Collection[str]) -> l
             or fnmatchcase("/".join(key), pattern)
         ]
     keys = [key for key in arrays if plain(key[-1]) not in labels]
-    if len(keys) < 2 or source.columns:
+    if len(keys) < 2 or source.is_text:
         return keys
     # Arrays that carry their own label belong together, whatever they are called.
     labelled = {key[:-1] for key in source.arrays if plain(key[-1]) in labels}

@@ -31,6 +31,10 @@ class Source:
     words: tuple[int, ...] = ()
     saved_by_phaserust: bool = False
 
+    @property
+    def is_text(self) -> bool:
+        return bool(self.columns)
+
     def add(self, key: Key, value: Any) -> None:
         """Takes nested dicts, lists, records and cell arrays apart."""
         if isinstance(value, dict):
@@ -75,8 +79,6 @@ def narrowed(batches: Iterable[Array], shape: tuple[int, ...], dtype: np.dtype[A
             whole = whole.astype(dtype)
             whole[place] = batch
         filled = place.stop
-    if filled < size:
-        raise EOFError(f"{size - filled:,} values are missing")
     return whole.reshape(shape)
 
 

@@ -12,11 +12,15 @@ from .._base.checks import Array, Reals, row_batches
 from .sources import Source
 
 _PADDING = " \t,;|[]\ufeff\xa0\x1a"
+# Rows of only these need no respelling. The comma counts only where it parts the columns.
+_PLAIN = b",0123456789+-.eE \t\n;|"
 _SPELLINGS = {"−": "-", "true": "1", "false": "0"}
 # A spreadsheet's #N/A or #DIV/0! is a faulty number.
 _COMMENT = re.compile(r'(?!#N/A|#[A-Z/0]+[!?])("?#|%|!|//|```|[-=_*|: +]{3,}$)')
-# Such as "T = 1.5" or "beta: 0.4, sweep: 100".
-_LABEL_LINE = re.compile(r"[^\W\d][^=:,;]{0,30}[=:]\s*[-+−]?\.?\d.{0,200}$|[^\W\d]+\s+[-+]?[\d.]+$")
+# Such as "T = 1.5" or "beta: 0.4, sweep: 100", but no row that starts with a label.
+_LABEL_LINE = re.compile(
+    r"[^\W\d][^=:,;]{0,30}[=:]\s*[-+−]?\.?\d(?!.*([\s,;]+[-+−]?[\d.]+){3})|[^\W\d]+\s+[-+]?[\d.]+$"
+)
 # So many rows, spread over the table, vote on its form, so that a faulty one is the one that gets named.
 _VOTES = 3
 
@@ -53,7 +57,7 @@ def _fields(line: str, delimiter: str | None) -> list[str]:
 
 def _respelled(line: str, delimiter: str | None) -> str:
     """The line with its numbers as NumPy takes them."""
-    line = line.partition(" # ")[0]
+    line = line.partition(" # ")[0] if "#" in line else line
     if '"' in line:
         line = (delimiter or " ").join(field.replace(",", ".") for field in _fields(line, delimiter))
     elif delimiter != ",":
@@ -73,14 +77,10 @@ class _Form(NamedTuple):
 
     @classmethod
     def of(cls, line: str, decimal_comma: bool) -> Self:
-        bare = re.sub(r'"[^"]*"', "0", line.partition(" # ")[0])
+        # Quoted cells and time stamps may hold anything.
+        bare = re.sub(r'"[^"]*"|\d \d+:\d+', "0", line.partition(" # ")[0]) if "," in line else line
         # Where spaces part the numbers, a comma is a decimal one.
-        commas = (
-            ""
-            if decimal_comma
-            or ("," in bare and re.search(r"\d\s+[-+−]?\d", re.sub(r"\S+ \d+:\d+", "", bare)))
-            else ","
-        )
+        commas = "" if decimal_comma or re.search(r"\d\s+[-+−]?\d", bare) else ","
         delimiter = next((mark for mark in ";|" + commas if mark in bare), None)
         cells = _respelled(line, delimiter).split(delimiter)
         numbers = {cell for cell in set(cells) if _is_number(cell)}
@@ -102,7 +102,9 @@ class _Form(NamedTuple):
     def parse(self, rows: list[_Line], vocabulary: dict[str, int]) -> Reals:
         """Words become their numbers in the `vocabulary`."""
         converters: Any = dict.fromkeys(self.words, lambda word: vocabulary.setdefault(word, len(vocabulary)))
-        lines = [_respelled(row.text, self.delimiter) for row in rows]
+        lines = [row.text for row in rows]
+        if "\n".join(lines).encode().translate(None, _PLAIN if self.delimiter == "," else _PLAIN[1:]):
+            lines = [_respelled(line, self.delimiter) for line in lines]
         try:
             table = np.loadtxt(
                 lines, delimiter=self.delimiter, comments=None, converters=converters or None, ndmin=2
@@ -129,6 +131,7 @@ class _Form(NamedTuple):
 def _form_of(rows: list[str]) -> _Form:
     # Alone on every line, 1,5 is a number.
     decimal_comma = all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in rows[1:] or rows)
+    decimal_comma &= not re.search(r"[A-Za-z].*,|,.*[A-Za-z]", rows[0])
     later = rows[len(rows) // 2 :]
     # Every other line may be a label, so the longer of two neighbours votes.
     starts = range(0, len(later), max(1, len(later) // _VOTES))

@@ -12,8 +12,10 @@ import numpy as np
 from .._base.checks import Array, Reals
 from ..stats.pseudo_likelihood import Columns, loss_and_chances, maximise
 
-#: Spins that a fit looks at. They fix a coupling to about 0.01, in a few milliseconds.
-_SPINS = 2**15
+#: Spins that a fit looks at. They fix a coupling to about 0.015, in a few milliseconds.
+_SPINS = 2**14
+#: Random sites that stand for a whole sample.
+_FAR_SITES = 16
 #: It only keeps frozen samples from diverging.
 _RIDGE = 1.0
 #: Surroundings with a larger mean than this are left out of the search for neighbours.
@@ -85,12 +87,17 @@ class Entries:
 
     def loss(self, sides: dict[int, int]) -> float:
         """On a periodic lattice with a side for each stride."""
-        fields = []
-        for stride, side in sides.items():
-            place = self._places // stride % side
-            ahead, behind = (self._at(stride * ((place + step) % side - place)) for step in (1, -1))
-            fields.append(ahead + behind)
-        return fit(self.spins, fields).loss
+
+        def step(stride: int, sign: int) -> Array:
+            place = self._places // stride % sides[stride]
+            return np.asarray(stride * ((place + sign) % sides[stride] - place))
+
+        pairs = [(step(stride, 1), step(stride, -1)) for stride in sides]
+        if len(pairs) == 2:
+            # Stripes of both directions show only in the diagonals.
+            (down, up), (right, left) = pairs
+            pairs += [(down + right, up + left), (down + left, up + right)]
+        return fit(self.spins, [self._at(ahead) + self._at(behind) for ahead, behind in pairs]).loss
 
 
 class Sites:
@@ -108,6 +115,11 @@ class Sites:
         own = self._values[self.rows, np.ravel_multi_index(tuple(self._places), cells), self._inner]
         self._middle = _middle(own)
         self.spins = _signs(own, self._middle)
+        sites = self._values.shape[1]
+        flat = np.ravel_multi_index(tuple(self._places), cells)
+        others = (flat + rng.integers(1, sites, (_FAR_SITES, len(flat)))) % sites
+        #: The order of each spin's sample. Without it, any far site would pass for a weak neighbour.
+        self.order = _signs(self._values[self.rows, others, self._inner], self._middle).mean(axis=0)
 
     def field(self, offset: Sequence[int], wraps: Sequence[bool], helix: str | None = None) -> Array:
         """The sum of the spins at this offset and its opposite. A helix runs in "C" or in "F" order."""

@@ -14,6 +14,7 @@ Shape = tuple[int, ...]
 _MOST_CHANNELS = 4
 #: Unless the user gives the shape, no side is shorter.
 _SHORTEST_SIDE = 3
+FEWEST_SITES = _SHORTEST_SIDE**2
 #: How usual a layout is. One that is `UNUSUAL` is taken only if the spins speak for it.
 SQUARE, ROWS, OBLONG, UNUSUAL = range(4)
 
@@ -114,7 +115,7 @@ class Expected:
             self.is_open
             and is_last
             and len(view) > 2
-            and 1 < len(block)
+            and len(block) > 1
             and block[-1] <= _MOST_CHANNELS
             and block[-1] < block[-2]
         ):

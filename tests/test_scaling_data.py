@@ -29,7 +29,9 @@ def percolation(sizes, each, seed, low=0.5, high=0.7):
 
 
 def ising_sets(sizes, temperatures, each, seed=0, **options):
-    return [pr.sample(pr.Ising(size), temperatures, each, seed=100 * seed + size, **options) for size in sizes]
+    return [
+        pr.sample(pr.Ising(size), temperatures, each, seed=100 * seed + size, **options) for size in sizes
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -46,7 +46,20 @@ def test_cubic_ising_to_a_given_precision():
         (pr.Potts(4, 6), potts(6), 0.001, {"first_order", "undecided"}),
         (pr.Potts((4, 4, 4), 3), 1 / 0.550565, 0.001, {"first_order", "undecided"}),
     ],
-    ids="j1j2 blume_capel baxter_wu kagome gauge triangular xy potts3 potts4 potts5 potts6 cubic_potts".split(),
+    ids=[
+        "j1j2",
+        "blume_capel",
+        "baxter_wu",
+        "kagome",
+        "gauge",
+        "triangular",
+        "xy",
+        "potts3",
+        "potts4",
+        "potts5",
+        "potts6",
+        "cubic_potts",
+    ],
 )
 def test_known_transitions(make, truth, share, kinds):
     found = locate_transition(make, seed=SEED)
@@ -84,7 +97,11 @@ def test_network_scaling():
 
 @pytest.mark.parametrize(
     ("make", "sizes", "truth"),
-    [(pr.Ising, (8, 16, 24), SQUARE), (pr.Potts(4, 3), (8, 16, 24), potts(3)), (cubic, (4, 8, 12), 4.5115233)],
+    [
+        (pr.Ising, (8, 16, 24), SQUARE),
+        (pr.Potts(4, 3), (8, 16, 24), potts(3)),
+        (cubic, (4, 8, 12), 4.5115233),
+    ],
     ids=["ising", "potts", "cubic"],
 )
 def test_errors_cover_the_truth_and_are_not_padded(make, sizes, truth):

@@ -15,6 +15,8 @@ from .transition import Curve, NotLocatedError, Outcome
 
 #: The parabola that places a peak goes through the points above this share of its height.
 _TOP = 0.7
+#: In standard deviations of the score. A peak is about three of them wide, so this blurs it little.
+_LEAST_STEP = 0.8
 
 
 def locate(sets: dict[int, Snapshots]) -> Outcome:
@@ -34,8 +36,9 @@ def locate(sets: dict[int, Snapshots]) -> Outcome:
         variance = square - mean**2
         # By Cramér and Rao, this is a lower bound, which the best score reaches.
         spread = np.maximum((variance[:, 1:] + variance[:, :-1]) / 2, 1e-12 * score.var())
-        information = (np.diff(mean) / np.diff(values)) ** 2 / spread / data.geometry.n_sites
-        middles = (values[1:] + values[:-1]) / 2
+        steps = np.diff(mean) / np.sqrt(spread)
+        middles, information = _information(values, steps)
+        information /= data.geometry.n_sites
         curves[size] = Curve(middles, {"fisher_information": jackknife_estimate(information)})
         if not 0 < information[0].argmax() < len(middles) - 1:
             raise NotLocatedError(
@@ -49,6 +52,17 @@ def locate(sets: dict[int, Snapshots]) -> Outcome:
         return None, growth
     fields = {"quantity": "fisher_information", "curves": curves, "statistics": {}, "parameter": name}
     return scale_peak(list(sets), places, heights, sets_dimension(sets), None, growth, **fields)
+
+
+def _information(values: Reals, steps: Reals) -> tuple[Reals, Reals]:
+    """Places, and ``[replicate, place]`` of the information, from the score's steps in standard deviations."""
+    lengths = np.cumsum(np.pad(steps, ((0, 0), (1, 0))), axis=1)
+    # Between close values the step is mostly noise, so several are taken together.
+    for stride in range(1, max(1, len(values) // 4) + 1):
+        moved = lengths[:, stride:] - lengths[:, :-stride]
+        if np.abs(moved[0]).max() > _LEAST_STEP:
+            break
+    return (values[stride:] + values[:-stride]) / 2, (moved / (values[stride:] - values[:-stride])) ** 2
 
 
 def _peak(x: Reals, heights: Reals) -> tuple[Reals, Reals]:

@@ -16,10 +16,10 @@ from ..stats.reweighting import jackknife_estimate
 
 #: The usual classes have ω near 0.8, and the planar Ising model has 1.75.
 _OMEGAS = np.geomspace(0.5, 2, 8)
-#: At the smallest size L, a correction of relative size 0.6/L is expected, give or take a factor of 2.5.
-#: The Binder cumulant has about 0.3/L for the square Ising model, and 2/L for the three-state Potts model.
-_USUAL_SCALE, _SCALE_SPREAD = 0.6, 0.9
-_SCALE_STEPS = np.linspace(-3, 4, 15)
+#: At the smallest size L, a correction of relative size 1/L is expected, give or take a factor of two.
+#: With 0.6/L, two errors covered the transition of small three-state Potts lattices less than 90% of the time.
+_USUAL_SCALE, _SCALE_SPREAD = 1.0, 0.7
+_SCALE_STEPS = np.linspace(-4, 5, 19)
 
 
 class Goodness(NamedTuple):

@@ -16,6 +16,8 @@ from .valley import largest_barrier
 #: A peak that diverges, even as ln L, gains as much in each doubling of the size as in the last.
 #: One that gains less than this share of it is levelling off.
 _LEAST_GAIN = 0.6
+#: A peak is said not to grow only if a growth by this share would have shown.
+_LEAST_SEEN = 0.2
 #: So many sizes are looked at before a peak that does not grow is given up.
 _FEWEST_SIZES = 4
 
@@ -34,7 +36,7 @@ def locate(source: Source) -> Outcome:
         roots.append(curves.peak("specific_heat", guess))
         tops.append(curves.at(guess)["specific_heat"])
         growth = peak_growth("the specific heat", list(near), by_size(tops)) if len(near) > 1 else None
-        if len(near) >= _FEWEST_SIZES and growth and growth.answer is False:
+        if len(near) >= _FEWEST_SIZES and growth and _has_stopped(by_size(tops)):
             break
     assert growth is not None
     if not growth.answer:
@@ -56,6 +58,11 @@ def locate(source: Source) -> Outcome:
     )
 
 
+def _has_stopped(heights: Estimate[Reals]) -> bool:
+    gain = heights[-1] - heights[-3]
+    return bool(gain.value < 2 * gain.error)
+
+
 def peak_growth(name: str, sizes: list[int], heights: Estimate[Reals]) -> Finding:
     """Whether a peak per site keeps growing with size."""
     half = half_size(np.array(sizes))
@@ -63,7 +70,7 @@ def peak_growth(name: str, sizes: list[int], heights: Estimate[Reals]) -> Findin
     measured = (
         f"The peak of {name} is {heights[half]} at size {sizes[half]} and {heights[-1]} at size {sizes[-1]}"
     )
-    if gain.value < 2 * gain.error:
+    if gain.value < 2 * gain.error and gain.value + 2 * gain.error < _LEAST_SEEN * heights.value[half]:
         return Finding(
             False, f"{measured}, so it does not grow. A transition that leaves it finite would not show."
         )

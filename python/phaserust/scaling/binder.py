@@ -48,8 +48,8 @@ def locate(source: Source) -> Outcome:
     order, (small, large) = order_name(source.order), found.sizes
     if cold is None and not source.can_sample:
         raise NotLocatedError(
-            f"the Binder cumulants of the sizes {small} and {large} do not cross {found.extent}, as the larger "
-            "is nowhere clearly better ordered; add lower temperatures, or more samples"
+            f"the Binder cumulants of the sizes {small} and {large} do not cross {found.extent}, as the "
+            "larger is nowhere clearly better ordered; add lower temperatures, or more samples"
         )
     if cold is None:
         return None, Finding(

@@ -133,7 +133,7 @@ class Curves:
         return (self.at(temperatures + step)[name] - self.at(temperatures - step)[name]) / (2 * step)
 
     def best(self, score: Callable[[Averages], Reals], guess: float) -> tuple[float, int]:
-        """The covered temperature near a guess with the highest score, and −1 or 1 if that is the first or last."""
+        """The covered temperature near a guess with the highest score, and −1 or 1 if it is at an end."""
         grid = self.around(guess)
         index = int(score(self(grid))[0].argmax())
         return float(grid[index]), -1 if index == 0 else 1 if index == len(grid) - 1 else 0
@@ -155,7 +155,8 @@ class Curves:
         """The covered stretch round a temperature, to show and to keep."""
         grid = self.around(temperature)
         reach = _SHOWN * self.width(temperature)
-        grid = np.linspace(*np.clip([temperature - reach, temperature + reach], grid[0], grid[-1]), 33)
+        low, high = np.clip([temperature - reach, temperature + reach], grid[0], grid[-1])
+        grid = np.linspace(low, high, 33)
         estimates: dict[str, Estimate[Reals]] = {
             name: jackknife_estimate(own) for name, own in self(grid).items() if name != "log_odds"
         }

@@ -125,7 +125,8 @@ def collapse(sizes: ArrayLike, x: ArrayLike, y: ArrayLike, error: ArrayLike) -> 
         raise ValueError("sizes must be positive")
     if (columns[3] <= 0).any():
         raise ValueError(
-            f"error must be positive, but is {columns[3].min():g} at size {columns[0][columns[3].argmin()]:g}; "
+            f"error must be positive, but is {columns[3].min():g} at size "
+            f"{columns[0][columns[3].argmin()]:g}; "
             "give every point its standard error, or leave out those that have none"
         )
     return collapse_table(Table(columns[0], columns[1], Estimate(columns[2], columns[3])), "x")
@@ -208,7 +209,8 @@ def _rough_crossing(table: Table, name: str) -> tuple[float, float]:
         )
         raise NotLocatedError(
             f"the curves of the sizes {small.sizes[0]:g} and {large.sizes[0]:g} do not cross between "
-            f"{name} = {max(small.x[0], large.x[0]):g} and {min(small.x[-1], large.x[-1]):g}; add {more} of {name}"
+            f"{name} = {max(small.x[0], large.x[0]):g} and {min(small.x[-1], large.x[-1]):g}; "
+            f"add {more} of {name}"
         )
     ends = [below[-1], above[0]]
     critical = float(np.interp(0, rising[ends], shared.x[ends]))
@@ -232,7 +234,7 @@ def _polynomial(table: Table, critical: float, exponent: float) -> tuple[Reals, 
     scaled = table.scaled(critical, exponent)
     span = np.abs(scaled).max()
     basis, weights = chebyshev.chebvander(scaled / span, _degree(table)), 1 / table.y.error
-    coefficients = np.linalg.lstsq(basis * weights[:, None], table.y.value * weights)[0]
+    coefficients = np.linalg.lstsq(basis * weights[:, None], table.y.value * weights)[0].astype(np.float64)
     return basis, coefficients, chebyshev.chebval(scaled / span, chebyshev.chebder(coefficients)) / span
 
 
@@ -253,7 +255,7 @@ def _best_collapse(table: Table, guess: float) -> tuple[float, float]:
 
 
 def _with_corrections(table: Table, critical: float, exponent: float) -> Fit:
-    """The collapse, linear in small changes of x_c and 1/ν. Corrections shift, stretch and bend each curve."""
+    """The collapse, linear in small changes of x_c and 1/ν. Corrections shift, stretch and bend it."""
     basis, _, slopes = _polynomial(table, critical, exponent)
     scaled, relative = table.scaled(critical, exponent), table.sizes / table.sizes.max()
     design = np.column_stack([-slopes * relative**exponent, slopes * scaled * np.log(relative), basis])
@@ -261,7 +263,7 @@ def _with_corrections(table: Table, critical: float, exponent: float) -> Fit:
     width = np.ptp(table.y.value) / 4 / np.abs(slopes).max()
     units = slopes[:, None] * np.column_stack([np.full(len(scaled), width), scaled, scaled**2 / (4 * width)])
     fit = fit_with_corrections(design, table.y, table.sizes, units)
-    return fit._replace(values=fit.values[:2] + [critical, exponent])
+    return fit._replace(values=fit.values[:2] + np.array([critical, exponent]))
 
 
 def exponent_at(found: Collapse, critical: float, points: Estimate[Reals]) -> Estimate[float]:

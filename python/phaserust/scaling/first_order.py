@@ -12,7 +12,7 @@ from .valley import Valley, energy_density, equal_weights, find_valley, valley_n
 
 #: A barrier in ln P that is worth following to larger sizes.
 _WORTH_FOLLOWING = 0.4
-#: Continuous transitions have barriers too, which level off: near one for the Baxter–Wu model. That of a
+#: Continuous transitions have barriers too, which level off: at 0.25 for the Baxter–Wu model. That of a
 #: first-order transition is the cost of two walls, and grows as L^(d−1). Half of that power is asked for.
 _LEAST_BARRIER, _LEAST_GROWTH = 1.5, 0.5
 #: A run is repeated with a better bias if the odds of its two phases were worse than e to this power.

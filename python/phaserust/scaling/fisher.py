@@ -42,8 +42,9 @@ def locate(sets: dict[int, Snapshots]) -> Outcome:
         curves[size] = Curve(middles, {"fisher_information": jackknife_estimate(information)})
         if not 0 < information[0].argmax() < len(middles) - 1:
             raise NotLocatedError(
-                f"no order was found, and the Fisher information of size {size} is highest at the edge of the "
-                f"range, {name} = {middles[information[0].argmax()]:.4g}; add values beyond it, or give order="
+                f"no order was found, and the Fisher information of size {size} is highest at the edge "
+                f"of the range, {name} = {middles[information[0].argmax()]:.4g}; "
+                "add values beyond it, or give an order parameter"
             )
         peaks.append(_peak(middles, information))
     places, heights = (by_size(list(own)) for own in zip(*peaks, strict=True))
@@ -55,7 +56,7 @@ def locate(sets: dict[int, Snapshots]) -> Outcome:
 
 
 def _information(values: Reals, steps: Reals) -> tuple[Reals, Reals]:
-    """Places, and ``[replicate, place]`` of the information, from the score's steps in standard deviations."""
+    """Places, and ``[replicate, place]`` of the information, from the score's standardised steps."""
     lengths = np.cumsum(np.pad(steps, ((0, 0), (1, 0))), axis=1)
     # Between close values the step is mostly noise, so several are taken together.
     for stride in range(1, max(1, len(values) // 4) + 1):

@@ -21,7 +21,7 @@ JUMP, LOGARITHM = 0.63650818, 0.31889945
 _NEAREST, _FARTHEST = 1.0, 12.0
 #: A first guess of C, which only decides where the first samples are drawn.
 _USUAL_CONSTANT = 1.5
-#: dΥ/dT grows as ln L at this transition, about L^0.3 on small lattices, and as L^(1/ν) at an ordinary one.
+#: dΥ/dT grows as ln L at this transition, about L^0.1 up to L = 64, and as L^(1/ν) at an ordinary one.
 _MOST_STEEPENING = 0.7
 #: How far η may differ from that of spin waves, T/(2πΥ), which corrections of order 1/ln² L allow.
 _MOST_ETA_MISMATCH = 0.1
@@ -140,7 +140,7 @@ def require_cover(source: Source, sizes: list[int], temperature: float) -> None:
 
 
 def _kind(source: Source, sizes: list[int], critical: float, fit: Fit) -> tuple[str, str]:
-    """Tests the transition against an ordinary continuous one, a first-order one and a jump of another size."""
+    """Tests against an ordinary continuous transition, a first-order one and a jump of another size."""
     lengths, curves = np.array(sizes, float), [source.curves(size) for size in sizes]
     averages = [own.at(critical) for own in curves]
     steepening = last_exponent(lengths, by_size([np.abs(own.slope("stiffness", critical)) for own in curves]))

@@ -5,7 +5,7 @@ from ..stats.estimates import Estimate
 #: Standard errors that make a difference sure, where many are looked at or errors are rough.
 SURE = 4.0
 #: At a first-order transition, slopes grow as L^d. Weak ones get there slowly: up to L = 64, the
-#: five-state Potts model shows 0.8 d. The three-state one, which is continuous, has 0.6 d.
+#: five-state Potts model shows 0.76 d. The three-state one, which is continuous, has 0.6 d.
 _MOST_CONTINUOUS = 0.72
 #: Standard errors that make a barrier count. It is the deepest of many dents, so two would be too few.
 _BARRIER_ERRORS = 3.0

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _TRAININGS = 3
 #: The default network. With a weak penalty its outputs reach zero and one, even on small lattices.
 _DEFAULT = {"n_hidden": 8, "alpha": 0.01, "n_steps": 1000}
-#: The components of an order, and its wavevectors, are about equally strong. Others have less than this share.
+#: The components of an order, and its wavevectors, are about equally strong. Others have less than half.
 _STRONG = 0.5
 
 
@@ -99,7 +99,7 @@ def _collapsed(trained: dict[int, _Trained], quantity: str) -> Transition:
         error=float(np.hypot(statistical, transition.drift)),
         statistical_error=statistical,
         nu=Estimate(nu.value, float(np.hypot(nu.error, training[1] * nu.value**2))),
-        evidence="A network's output does not tell the kind; locate_transition on the same data sets tests it.",
+        evidence="A network does not tell the kind; locate_transition on the same data sets tests it.",
     )
 
 
@@ -156,7 +156,7 @@ def _learned_order(network: "MLP", data: Snapshots, low: Array, high: Array) -> 
 
 
 def _growing(first: Reals, second: Reals) -> tuple[Reals, float]:
-    """The mixtures of units that grow most from the first samples to the second, and their relative scatter there."""
+    """The mixtures of units that grow most towards the second samples, and their relative scatter there."""
     before, after = (own.T @ own / len(own) for own in (first, second))
     gains, mixtures = eigh(after, before + 1e-9 * np.trace(before) * np.eye(len(before)))
     mixtures = mixtures[:, gains > _STRONG * gains[-1]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Reals
+from .._base.checks import Array, Reals
 from ..data.snapshots import Snapshots
 from ..data.thermodynamics import spread_evenly
 from ..stats.estimates import Estimate
@@ -39,7 +39,7 @@ def point_means(data: Snapshots, table: Reals) -> Reals:
     return np.asarray(sums[..., 1:] / sums[..., :1])
 
 
-def steadied(replicates: Reals, counts: Reals) -> Estimate[Reals]:
+def steadied(replicates: Reals, counts: Array) -> Estimate[Reals]:
     """Points between zero and one, with errors that can weight a fit.
 
     An error from few groups is noisy, and one from samples that all agree is zero. So each is averaged with

@@ -9,6 +9,8 @@ from .transition import Outcome, Transition
 
 #: The most by which the work grows before the fit is looked at again, and a margin for the error's own noise.
 _LARGEST_STEP, _MARGIN = 6.0, 1.3
+#: A drift of this many statistical errors no longer falls with more samples.
+_HOPELESS = 4.0
 #: The ratio of a further size to the largest so far.
 _SIZE_STEP = 1.45
 
@@ -19,16 +21,19 @@ def refine(
     while (found := outcome[0]) is not None and found.error > precision:
         factor = _MARGIN * (found.error / precision) ** 2
         seconds = factor * simulation.seconds_spent()
+        cost = f"about {_duration(seconds)} of processor time"
         if seconds > time_limit:
             raise ValueError(
-                f"precision = {precision:g} would take about {_duration(seconds)} of processor time, which is "
-                f"more than time_limit = {time_limit:g} s. So far T = {found}; ask for less, or raise time_limit"
+                f"precision = {precision:g} would take {cost}, which is more than time_limit = "
+                f"{time_limit:g} s. So far T = {found}; ask for less, or raise time_limit"
+            )
+        if simulation.family.given and found.drift > max(precision, _HOPELESS * found.statistical_error):
+            raise ValueError(
+                f"precision = {precision:g} is beyond these sizes, whose corrections to scaling leave "
+                f"T = {found}; add larger sizes, or leave sizes out"
             )
         if tell:
-            print(
-                f"T = {found} so far. An error of {precision:g} takes about {_duration(seconds)} of processor time.",
-                file=sys.stderr,
-            )
+            print(f"T = {found} so far. An error of {precision:g} takes {cost}.", file=sys.stderr)
         if not _add_size(simulation, found):
             simulation.effort *= min(factor, _LARGEST_STEP)
         outcome = analyse(simulation)

@@ -53,7 +53,7 @@ def locate_transition(
         From a size to a model, such as ``phaserust.Ising`` or ``lambda L: phaserust.Ising((L, L, L))``.
         A model stands for its own `resized`. Data sets have one size each, and any one parameter.
     sizes : sequence of int, optional
-        At least two. By default, up to seven that fit the order and take a few seconds.
+        At least two. By default, up to eight that fit the order and take a few seconds.
     between : (float, float), optional
         Where to look. By default, a wide range that the couplings set, or all of the data.
     order : "auto" or callable
@@ -170,7 +170,8 @@ def _order_function(order: str | OrderFunction) -> OrderFunction | None:
         return order
     if not (isinstance(order, str) and order == "auto"):
         raise TypeError(
-            f'order must be "auto" or a function from configurations to one number or vector each, not {order!r}'
+            'order must be "auto" or a function from configurations to one number or vector each, '
+            f"not {order!r}"
         )
     return None
 
@@ -195,5 +196,6 @@ def _require_inside(found: Transition, bounds: tuple[float, float]) -> None:
         raise ValueError(
             f"between = ({low:g}, {high:g}) misses the crossing, "
             f"which lies {'below' if found.value < low else 'above'} it, near T = {found.value:.3g}; "
-            f"widen the range, as in between=({min(low, 0.8 * found.value):.3g}, {max(high, 1.2 * found.value):.3g})"
+            "widen the range, as in "
+            f"between=({min(low, 0.8 * found.value):.3g}, {max(high, 1.2 * found.value):.3g})"
         )

@@ -27,7 +27,7 @@ from .sources import Source
 #: Work is counted in the seconds of `Block.cost`, which are those of one core of a recent machine but
 #: never depend on the machine. A size of the default search gets this much, times its share.
 _DEFAULT_SECONDS = 1.4
-#: A size's share of the work is its ratio to the largest, to this power. From 1 to 2, the error hardly changes.
+#: A size's share of the work is its ratio to the largest, to this power. 1 or 2 does about as well.
 SHARE_POWER = 1.5
 #: The independent samples of a size, whatever they cost, and of a short run.
 _FEWEST_SAMPLES, _MOST_SAMPLES, _EXPLORING_SAMPLES = 4000, 150_000, 1000
@@ -281,5 +281,5 @@ def _rounded(temperature: float) -> float:
 
 
 def _label(*settings: object) -> int:
-    """Names a run in its random stream and in a checkpoint, so that no other run's results are taken for it."""
+    """Names a run in its random stream and in a checkpoint, so that no other run is taken for it."""
     return zlib.crc32(repr(settings).encode()) + 1

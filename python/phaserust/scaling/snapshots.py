@@ -59,7 +59,7 @@ def scale_sets(
         try:
             return analyse(source)
         except NotCoveredError:
-            # Where the temperatures lie too far apart to reweight between them, the points may still collapse.
+            # Where the temperatures lie too far apart to reweight, the points may still collapse.
             if order is None or source.twisted_axes:
                 raise
     sets = {size: data.binned(MOST_POINTS) for size, data in sets.items()}

@@ -72,7 +72,7 @@ class Source(ABC):
         return None
 
     def follow(self, size: int, score: Callable[[Averages], Reals], guess: float) -> tuple[float, bool]:
-        """The temperature near a guess with the highest score, and whether the samples cover both its sides."""
+        """The temperature near a guess with the highest score, and whether both its sides are covered."""
         curves = self.curves(size)
         if not curves.counts or not curves.covers(guess)[0]:
             self.explore(size, guess)

@@ -104,7 +104,7 @@ def largest_barrier(curves: Curves, guess: float) -> Estimate[float]:
 
 
 def equal_weights(curves: Curves, valley: Valley) -> tuple[Reals, Reals]:
-    """For each replicate, the temperature at which both sides of a valley weigh the same, and their gap in e."""
+    """For each replicate, where both sides of a valley weigh the same, and their gap in energy there."""
     levels, sites = curves.reweighting.x, curves.model.n_sites
     temperatures = np.full(len(valley.depths), valley.temperature)
     sides = levels < valley.floor, levels >= valley.floor

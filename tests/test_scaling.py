@@ -74,11 +74,19 @@ def test_the_callers_own_order_parameter():
     assert agrees(found, 2.082, 0.015 * 2.082)
 
 
+@pytest.mark.slow
 def test_a_first_order_transition_has_its_latent_heat():
     found = locate_transition(lambda size: pr.Potts(size, 10), (8, 12, 16), n_samples=1000, seed=1)
     assert found.kind == "first_order"
     assert agrees(found, potts(10), 0.002)
     assert agrees(found.latent_heat, 0.696049, 0.05)
+    assert is_labelled(found.plot())
+
+
+def test_a_strong_first_order_transition_shows_on_tiny_lattices():
+    found = locate_transition(lambda size: pr.Potts(size, 20), (4, 6, 8), n_samples=500, seed=1)
+    assert found.kind == "first_order"
+    assert agrees(found, potts(20), 0.02)
     assert is_labelled(found.plot())
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from sklearn.ensemble import ExtraTreesClassifier
-from test_scaling import SQUARE, agrees, is_labelled
+from test_scaling import SQUARE, agrees, is_labelled, potts
 
 import phaserust as pr
 from phaserust.discovery import infer_model
@@ -90,6 +90,21 @@ def test_the_fisher_information_places_a_transition_with_no_order():
 def test_bad_data_say_what_to_add(sets, choose, message, has_model):
     with pytest.raises(ValueError, match=message):
         locate_transition([data if has_model else data.without_model() for data in choose(sets)])
+
+
+def test_data_that_end_before_the_transition_do_not_deny_it():
+    found, finding = search_transition(ising_sets((8, 16), np.linspace(3, 5, 8), 100))
+    assert (found, finding.answer) == (None, None)
+    assert "edge" in finding.evidence
+
+
+def test_the_dip_above_a_first_order_transition_is_no_order():
+    temperatures = np.linspace(0.68, 0.78, 11)
+    found = locate_transition(
+        [pr.sample(pr.Potts(size, 10), temperatures, 300, seed=size) for size in (6, 8, 12)]
+    )
+    assert agrees(found, potts(10), 0.02)
+    assert found.kind != "continuous"
 
 
 def table(rng, correction=0.0):

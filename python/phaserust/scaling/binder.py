@@ -40,7 +40,10 @@ _CROSSING = "the crossing of the Binder cumulants"
 
 def _is_ordered(found: Survey) -> Array:
     gain, least = found.large - found.small, _LEAST_GAIN * np.log(found.sizes[1] / found.sizes[0])
-    return np.asarray((gain.value > SURE * gain.error) & (gain.value > least) & (found.small.value < _FROZEN))
+    ordered = (gain.value > SURE * gain.error) & (gain.value > least) & (found.small.value < _FROZEN)
+    # Above a first-order transition the cumulant dips, and the larger size is the first to recover.
+    crossed = np.cumsum((gain.value < -SURE * gain.error) & (np.cumsum(ordered) > 0)) > 0
+    return np.asarray(ordered & ~crossed)
 
 
 def locate(source: Source) -> Outcome:
@@ -50,6 +53,13 @@ def locate(source: Source) -> Outcome:
         raise NotLocatedError(
             f"the Binder cumulants of the sizes {small} and {large} do not cross {found.extent}, as the "
             "larger is nowhere clearly better ordered; add lower temperatures, or more samples"
+        )
+    if cold is None and source.unsettled:
+        return None, Finding(
+            None,
+            f"The sizes {small} and {large} show no long-range order {found.extent}, but did not reach "
+            f"equilibrium at T = {max(source.unsettled):.3g}. A transition may lie there; "
+            "smaller sizes, and a narrow range round it, may show it.",
         )
     if cold is None:
         return None, Finding(

@@ -20,6 +20,8 @@ _OMEGAS = np.geomspace(0.5, 2, 8)
 #: With 0.6/L, two errors covered T_c of the three-state Potts model up to L = 24 in only 88% of runs.
 _USUAL_SCALE, _SCALE_SPREAD = 1.0, 0.7
 _SCALE_STEPS = np.linspace(-4, 5, 19)
+#: Taken at a fixed cumulant, the power laws have smaller corrections than the cumulant itself.
+_POWER_LAW_UNIT = 0.4
 
 
 class Goodness(NamedTuple):
@@ -104,7 +106,7 @@ def power_law(sizes: Reals, points: Estimate[Reals]) -> Fit:
     """Fits positive points as L^exponent. The exponent is the first value."""
     logarithms = Estimate(np.log(points.value), points.error / points.value)
     design = np.column_stack([np.log(sizes), np.ones(len(sizes))])
-    return fit_with_corrections(design, logarithms, sizes, np.ones(len(sizes)))
+    return fit_with_corrections(design, logarithms, sizes, np.full(len(sizes), _POWER_LAW_UNIT))
 
 
 def last_exponent(sizes: Reals, points: Estimate[Reals]) -> Estimate[float]:

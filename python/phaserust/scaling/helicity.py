@@ -95,8 +95,8 @@ def locate(source: Source) -> Outcome | None:
     )
     return transition, Finding(
         True,
-        f"At T = {value:.4g}, the helicity modulus of the sizes {listed(sizes)} tends to "
-        "the universal jump of 2T/π.",
+        f"At T = {value:.4g}, the helicity modulus of the sizes {listed(sizes)} comes closest "
+        "to the form that tends to the universal jump of 2T/π.",
     )
 
 

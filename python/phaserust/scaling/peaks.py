@@ -39,13 +39,14 @@ def locate(source: Source) -> Outcome:
         if len(near) >= _FEWEST_SIZES and growth and _has_stopped(by_size(tops)):
             break
     assert growth is not None
+    # A broad, flat peak has no place to speak of, but data that end before the peak say nothing.
+    if (side or not inside) and (growth.answer or not source.can_sample):
+        raise NotCoveredError(
+            f"no order was found, and the specific heat of size {max(near)} is highest at the edge of what "
+            f"the samples cover, T = {guess:.4g}; add samples beyond it"
+        )
     if not growth.answer:
         return None, growth
-    if side or not inside:
-        raise NotCoveredError(
-            f"the samples of size {size} do not cover the peak of the specific heat, "
-            f"near T = {guess:.4g}; add samples there"
-        )
     return scale_peak(
         list(near),
         by_size(roots),

@@ -15,7 +15,7 @@ from ..sampling.blocks import BIT_LANES, Bias, Block, Recording, Stage
 from ..sampling.datasets import fill
 from ..sampling.pilot import Tuning, tune
 from ..sampling.production import TOLERANCE, lengthened
-from ..sampling.request import Request
+from ..sampling.request import BUDGET, EquilibrationError, Request
 from ..sampling.runner import Runner
 from ..sampling.updates import resolve
 from ..stats.reweighting import GROUPS
@@ -41,6 +41,8 @@ _RECORDS_PER_SPACING = 8
 _BLOCK_RECORDS, _BLOCK_BYTES = 2**19, 2**26
 #: The scan for order needs no equilibrium: its temperatures, samples, and the rounds before and between them.
 _SCAN_POINTS, _SCAN_SAMPLES, _SCAN_BURN_IN, _SCAN_SPACING = 24, 128, 300, 10
+#: In sweeps. A survey skips a temperature that takes longer to reach equilibrium.
+_SURVEY_BUDGET = 50_000
 #: A lattice with this many times the sites of the largest stays in the phase that it starts in.
 _PURE_SITES, _PURE_SWEEPS, _PURE_BINS = 16, 8000, 8
 
@@ -102,8 +104,15 @@ class Simulation(Source):
     def survey(self, size: int, temperatures: Reals) -> Curves:
         curves = self._surveys.setdefault(size, Curves(self.curves(size).observer))
         for temperature in map(_rounded, temperatures):
-            if (state := State(temperature, None)) not in curves.counts:
-                self._run(curves, self._tune(size, state), state, _EXPLORING_SAMPLES)
+            state = State(temperature, None)
+            if state in curves.counts or temperature in self.unsettled:
+                continue
+            try:
+                self._run(curves, self._tune(size, state, _SURVEY_BUDGET), state, _EXPLORING_SAMPLES)
+            except EquilibrationError:
+                if not curves.counts and temperature == _rounded(temperatures[-1]):
+                    raise
+                self.unsettled += (temperature,)
         return curves
 
     def explore(self, size: int, temperature: float, bias: Bias | None = None) -> bool:
@@ -176,10 +185,18 @@ class Simulation(Source):
         series = self._runner.run(f"Pure phases, L = {size}", [block])[0].series[:, 0] / block.binning[0]
         return np.stack([series[:, 0::2], series[:, 1::2]])
 
-    def _tune(self, size: int, state: State) -> Tuning:
-        temperatures, number = np.array([state.temperature]), _label(size, state)
-        request = Request(self.model(size), temperatures, 1, tempering=False, number=number, bias=state.bias)
-        return tune([replace(request, where=f"L = {size}, ")], self._runner)[0]
+    def _tune(self, size: int, state: State, budget: float = BUDGET) -> Tuning:
+        request = Request(
+            self.model(size),
+            np.array([state.temperature]),
+            n_samples=1,
+            tempering=False,
+            budget=budget,
+            number=_label(size, state, budget),
+            where=f"L = {size}, ",
+            bias=state.bias,
+        )
+        return tune([request], self._runner)[0]
 
     def _run(self, curves: Curves, tuning: Tuning, state: State, samples: float) -> Tuning:
         """Adds so many independent samples to the curves. Returns the tuning that they needed."""

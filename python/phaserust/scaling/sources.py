@@ -35,6 +35,8 @@ class Source(ABC):
         About where the energy of a small size changes fastest.
     level : float or None
         The log-odds at which the Binder cumulants were last compared.
+    unsettled : tuple of float
+        The temperatures at which a survey did not reach equilibrium.
     """
 
     sizes: list[int]
@@ -45,6 +47,7 @@ class Source(ABC):
     twisted_axes: tuple[int, ...]
     can_sample = False
     level: float | None = None
+    unsettled: tuple[float, ...] = ()
 
     @abstractmethod
     def model(self, size: int) -> Model: ...

@@ -1,13 +1,11 @@
 """Compares two small sizes over a wide range of temperatures, to see between which a transition lies."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.checks import Array, Reals
-from ..sampling import EquilibrationError
 from ..stats.estimates import Estimate
 from ..stats.reweighting import jackknife_estimate
 from .sources import Source
@@ -50,8 +48,7 @@ def survey(source: Source, name: str, is_cold: Callable[[Survey], Array]) -> tup
     for _ in range(_WIDENINGS):
         steps = _WIDER ** (np.arange(1, 4) / 3)
         if cold is None:
-            with suppress(EquilibrationError):
-                found, cold = look(found.temperatures[0] / steps)
+            found, cold = look(found.temperatures[0] / steps)
         elif cold == len(found.temperatures) - 1:
             found, cold = look(found.temperatures[-1] * steps)
     for _ in range(_MOST_HALVINGS):

@@ -1,6 +1,7 @@
 """Chooses the method for thermal samples from what they show."""
 
 from ..discovery.order import Order
+from ..models.spins import Numbers
 from ..stats.findings import Finding
 from . import binder, first_order, helicity, peaks
 from .clock import with_lower_transition
@@ -32,7 +33,9 @@ def _argument_against(source: Source) -> str | None:
         return "By Landau's argument, short-range couplings give none in one dimension."
     is_uniform = isinstance(source.order, Order) and source.order.name == "uniform"
     model = source.model(source.sizes[0])
-    if model.has_field and (is_uniform or (source.order is None and not model.is_hard_to_mix)):
+    # States such as 0 and 1 count as a field even where they keep a symmetry, as a lattice gas does.
+    has_field = model.has_field and isinstance(model.spins, Numbers) and model.spins.is_symmetric
+    if has_field and (is_uniform or (source.order is None and not model.is_hard_to_mix)):
         return "By symmetry none is expected, as the field already favours one direction."
     return None
 

@@ -146,7 +146,7 @@ def test_rivals_tie_and_an_unknown_quantity_fits_only_the_formula(ising_data):
     sheared = np.stack([np.roll(rows[:, :, x], x, 1) for x in range(12)], axis=2)
     result = pr.diagnose(pr.Dataset(pr.Ising(12), sheared, labels))
     assert [match.name for match in result.rankings["spins"] if match.fits] == ["formula"]
-    assert list(result.formula.terms)[0] == ((0, 0), (1, 1))
+    assert next(iter(result.formula.terms)) == ((0, 0), (1, 1))
 
 
 def test_a_field_gives_a_crossover_and_a_chain_no_transition():

@@ -71,6 +71,13 @@ def test_a_formula_and_an_order_apply_to_other_sizes():
     assert formula([rows]) == pytest.approx(-2)
 
 
+def test_a_formula_across_a_gap_between_frozen_and_noisy_samples():
+    grid = np.r_[np.linspace(0.2, 0.8, 12), np.linspace(3, 9, 12)]
+    formula = pr.find_formula(pr.sample(pr.Ising((150,)), grid, 200, seed=0).without_model())
+    assert list(formula.terms) == [((0,), (1,))]
+    assert formula.coefficients[0].error < 0.1
+
+
 def test_a_hamiltonian_that_nobody_named():
     terms = {((0,), (1,)): 0.6, ((0,), (3,)): -0.4, ((0,), (1,), (2,)): 0.5, ((0,),): 0.2}
     found = pr.infer_model(unknown(pr.Hamiltonian((60,), terms), (1, 3), 0))

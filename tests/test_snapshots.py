@@ -108,7 +108,7 @@ def test_the_peak_moves_with_the_parameter(ring, kept, scale, shift):
 @pytest.mark.parametrize(("low", "high"), [(0.5, 1.5), (0.7, 1.6), (0.4, 1.3)])
 def test_a_transition_in_a_gap_is_placed_there(ring, low, high):
     g = ring.parameters["g"].round(6)
-    peak = pr.confusion(ring[(g <= low) | (g >= high)][::3]).peak
+    peak = pr.confusion(ring[(g <= low) | (g >= high)]).peak
     assert low <= peak.value <= high
     assert (high - low) / 2 - 1e-9 <= peak.error < 0.75 * (high - low)
 

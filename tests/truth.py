@@ -12,7 +12,10 @@ FALSE_ALARM = 1e-6
 
 
 def energy_of_terms(terms, spins, axes, periodic):
-    """Straight from the definition: each term at each cell. Entries of an offset past the axes pick a channel."""
+    """Straight from the definition: each term at each cell.
+
+    Entries of an offset past the axes pick a channel.
+    """
     spins, cells, total = np.asarray(spins, float), np.shape(spins)[1 : 1 + axes], 0.0
     for offsets, coupling in terms.items():
         steps = np.array([offset[:axes] for offset in offsets])

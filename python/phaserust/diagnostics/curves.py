@@ -11,7 +11,7 @@ from .._base.checks import Array, Reals
 from ..stats.estimates import jsonable
 from .folds import Folds
 from .peaks import SIGNIFICANCE, significant_peaks
-from .signals import Peaked, Signal, Smoother
+from .signals import Peaked, Signal, Smoother, sharpest_sensitivity
 
 
 class Training(NamedTuple):
@@ -93,8 +93,8 @@ class Curve(Peaked):
             return replace(Smoother(self.folds).sensitivity(self.score), found=[])
         if self._score_of_all:
             score, *others = self._score_of_all()
-            return Smoother(self.folds.whole).sensitivity(score, others)
-        return Smoother(self.folds).sensitivity(self.score, [training.score for training in self._trainings])
+            return sharpest_sensitivity(self.folds.whole, score, others)
+        return sharpest_sensitivity(self.folds, self.score, [training.score for training in self._trainings])
 
     @cached_property
     def log_ratio_slope(self) -> Signal:

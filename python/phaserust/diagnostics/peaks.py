@@ -12,6 +12,8 @@ from ..stats.estimates import Estimate
 
 #: Standard errors of prominence. Among some forty noisy points, less lets chance through.
 SIGNIFICANCE = 4.0
+#: A gap is one place that is known beforehand, so the same chance takes fewer.
+_GAP_SIGNIFICANCE = 2.5
 # The position is the centroid of this top part of the peak, with its height squared: peaks are lopsided.
 _CAP = 0.3
 
@@ -42,11 +44,14 @@ def significant_peaks(
     for top, prominence, left, right in zip(tops, *properties.values(), strict=True):
         drops = replicates[:, [top]] - replicates[:, [left, right]]
         clarity = (drops[0] / np.maximum(drops[1:].std(axis=0), 1e-9 * abs(curve[top]) + 1e-300)).min()
-        if clarity >= SIGNIFICANCE and prominence >= least_share * curve[top]:
+        if (
+            clarity >= (_GAP_SIGNIFICANCE if top in gaps else SIGNIFICANCE)
+            and prominence >= least_share * curve[top]
+        ):
             kept.append((top, prominence, float(clarity), left, right))
     # A peak ends at the valley before the next one, which would otherwise pull its centroid.
     valleys = [first[0] + curve[first[0] : second[0]].argmin() for first, second in pairwise(kept)]
-    ends, found = [0, *valleys, len(curve) - 1], {}
+    ends, found = [0, *valleys, len(curve) - 1], dict[object, tuple[float, Peak]]()
     for (top, prominence, clarity, left, right), (low, high) in zip(kept, pairwise(ends), strict=False):
         depth = _CAP * (curve[top] - max(curve[max(left, low)], curve[min(right, high)]))
         # A curve that is still near its top at the edge of a gap may have its real top anywhere inside.

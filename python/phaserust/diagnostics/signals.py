@@ -13,6 +13,10 @@ from .peaks import Peak, significant_peaks
 
 #: The width of the smoothing, as a share of the range, and at least as a share of the local step.
 BLUR, _LEAST_WIDTH = 0.05, 0.6
+#: A peak is smoothed less while its height keeps this relative error, down to this share of the range.
+_SHARP_ERROR, _LEAST_BLUR = 0.08, 0.01
+#: So many samples give the scatter at one value to an eighth. With fewer, the neighbours help.
+_SAMPLES_FOR_VARIANCE = 30
 #: A bump smaller than this share of a signal's height can come from the smoothing alone.
 _LEAST_BUMP = 0.1
 #: A step is a gap if it is this many times as long as those beside it, and longer than the smoothing.
@@ -73,17 +77,18 @@ def _local_lines(values: Reals, width: float) -> tuple[Reals, Reals, Reals]:
 class Smoother:
     """Local lines through the means at the values of a parameter. None reaches across a wide gap."""
 
-    def __init__(self, folds: Folds) -> None:
+    def __init__(self, folds: Folds, blur: float = BLUR) -> None:
         self.folds, values = folds, folds.values
-        steps, width = np.diff(values), BLUR * float(np.ptp(values))
+        steps, span = np.diff(values), float(np.ptp(values))
         # The index of the first value after each gap.
-        cuts = 2 + np.flatnonzero(steps[1:-1] > np.maximum(_GAP * np.maximum(steps[:-2], steps[2:]), width))
-        stretches = (_local_lines(stretch, width) for stretch in np.split(values, cuts))
-        mean, slope, self.line = (block_diag(*blocks) for blocks in zip(*stretches, strict=True))
+        cuts = 2 + np.flatnonzero(
+            steps[1:-1] > np.maximum(_GAP * np.maximum(steps[:-2], steps[2:]), BLUR * span)
+        )
+        stretches = (_local_lines(stretch, blur * span) for stretch in np.split(values, cuts))
+        self.mean, slope, self.line = (block_diag(*blocks) for blocks in zip(*stretches, strict=True))
         # Each gap gets a position of its own, with the mean slope across it.
         before, after = np.eye(len(values))[cuts - 1], np.eye(len(values))[cuts]
         self.positions = np.insert(values, cuts, values[cuts] - steps[cuts - 1] / 2)
-        self.mean = np.insert(mean, cuts, (before + after) / 2, axis=0)
         self.slope = np.insert(slope, cuts, (after - before) / steps[cuts - 1, None], axis=0)
         self.gaps = (cuts + np.arange(len(cuts))).tolist()
 
@@ -112,8 +117,25 @@ class Smoother:
         centres = means[0] if folds.is_replicated else self.line @ means[0]
         unbiased = folds.counts / (folds.counts - 1) if folds.is_replicated else np.ones(len(centres))
         squares = (score - centres[folds.index]) ** 2 * unbiased[folds.index]
-        variances = folds.value_replicates(squares, self.line) @ self.mean.T
+        variances = folds.value_replicates(squares, self.line)
+        if not folds.is_replicated or folds.counts.min() < _SAMPLES_FOR_VARIANCE:
+            variances = variances @ self.mean.T
         # Frozen samples have no scatter to divide by, and a replicate may undershoot.
-        floor = np.maximum(0.2 * variances[0], 1e-3 * variances[0].mean() + 1e-100)
-        slopes = means @ self.slope.T * (self.positions if folds.data.model else 1)
-        return np.asarray(slopes**2 / np.maximum(variances, floor))
+        variances = np.maximum(variances, np.maximum(0.2 * variances[0], 1e-3 * variances[0].mean() + 1e-100))
+        # Each step is measured in its own scatter before smoothing, or a peak would lean to the quieter side.
+        steps = np.diff(means) / np.sqrt((variances[:, 1:] + variances[:, :-1]) / 2)
+        slopes = np.cumsum(steps, axis=1) @ self.slope[:, 1:].T
+        return np.asarray((slopes * (self.positions if folds.data.model else 1)) ** 2)
+
+
+def sharpest_sensitivity(folds: Folds, score: Array, trainings: Sequence[Array]) -> Signal:
+    """With as little smoothing as the noise allows, since smoothing pulls a lopsided peak to its heavy side."""
+    blur, signal = BLUR, Smoother(folds).sensitivity(score, trainings)
+    finest = max(_LEAST_BLUR, _LEAST_WIDTH * np.diff(folds.values).min() / np.ptp(folds.values))
+    while signal.found and (blur := blur / 2) >= finest:
+        sharper = Smoother(folds, blur).sensitivity(score, trainings)
+        top = sharper.value.argmax()
+        if len(sharper.found) != len(signal.found) or sharper.error[top] > _SHARP_ERROR * sharper.value[top]:
+            break
+        signal = sharper
+    return signal

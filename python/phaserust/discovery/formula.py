@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from .._base.checks import Array, Reals, numeric_array, resolve_seed, whole_number
 from .._base.display import Displayed
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models import Space
 from ..models.terms import Product
@@ -139,13 +140,15 @@ def find_formula(
     """
     if whole_number("max_terms", max_terms) * _SAMPLES_PER_TERM > len(data) and max_terms > MOST_TERMS:
         raise ValueError(
-            f"max_terms = {max_terms} needs {max_terms * _SAMPLES_PER_TERM} samples, but there are {len(data)}"
+            f"max_terms = {max_terms} needs {max_terms * _SAMPLES_PER_TERM} samples, "
+            f"but there are {len(data)}"
         )
     return search_formula(
         data, data.space, library(data.space, window, max_sites), max_terms, resolve_seed(seed)
     )[0]
 
 
+@one_blas_thread
 def search_formula(
     data: Snapshots, space: Space, orbits: list[list[Product]], most: int, seed: int
 ) -> tuple[Formula | None, Finding]:
@@ -171,7 +174,7 @@ def search_formula(
     )
     columns, model = _select(selecting, most)
     while columns and min(confirmations := _needs(confirming, columns, model)) < -ndtri(_FALSE_CONFIRMATION):
-        columns, model = _without(columns, model, int(np.argmin(confirmations)))
+        columns, model = selecting.without(columns, model, int(np.argmin(confirmations)))
         model = selecting.fit(columns, model)[0] if columns else model
     if not columns:
         searched = sum(map(len, orbits))
@@ -231,20 +234,16 @@ def _select(sorter: Sorter, most: int) -> tuple[list[int], Sorting]:
             len(columns) > 1
             and (strengths := np.abs(model.weights) / sorter.errors(columns, model)).min() < needed
         ):
-            columns, model = _without(columns, model, int(strengths.argmin()))
+            columns, model = sorter.without(columns, model, int(strengths.argmin()))
             model = sorter.fit(columns, model)[0]
     return columns, model
-
-
-def _without(columns: list[int], model: Sorting, index: int) -> tuple[list[int], Sorting]:
-    return columns[:index] + columns[index + 1 :], model._replace(weights=np.delete(model.weights, index))
 
 
 def _needs(sorter: Sorter, columns: list[int], model: Sorting) -> list[float]:
     """For each term, by how many standard deviations these samples ask for it, with the sign that it has."""
     needs = []
     for index, column in enumerate(columns):
-        others, reduced = _without(columns, model, index)
+        others, reduced = sorter.without(columns, model, index)
         if not others:
             reduced = reduced._replace(offsets=np.zeros_like(model.offsets))
         reduced = sorter.fit(others, reduced, free=bool(others))[0]

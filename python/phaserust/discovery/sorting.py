@@ -13,7 +13,8 @@ from ..stats.estimates import group_sums
 
 #: A weak prior on each standardised parameter. It keeps points that do not overlap from diverging.
 _RIDGE = 1e-3
-_TOLERANCE, _MOST_STEPS = 0.02, 40
+_TOLERANCE, _MOST_STEPS = 0.05, 60
+_DAMPING_FACTOR = 8.0
 
 
 class Sorting(NamedTuple):
@@ -59,7 +60,9 @@ class Sorter:
         )
 
     def _moments(self, model: Sorting, chances: Reals) -> tuple[Reals, Reals, Reals]:
-        """For each sample: its slope less the expected one, their variance, and their covariance with each point."""
+        """For each sample: its slope less the expected one, their variance, and their covariance with each
+        point.
+        """
         expected = model.slopes @ chances
         covariances = chances * (model.slopes[:, None] - expected)
         return model.slopes[self.points] - expected, model.slopes @ covariances, covariances
@@ -67,7 +70,10 @@ class Sorter:
     def _derivatives(
         self, columns: list[int], model: Sorting, score: Reals, chances: Reals, free: bool
     ) -> tuple[Reals, Reals]:
-        """``[parameter, sample]`` gradients, and the information. The slopes come in only if they are `free`."""
+        """``[parameter, sample]`` gradients, and the information.
+
+        The slopes come in only if they are `free`.
+        """
         x, (surprise, variance, covariances) = self.features[:, columns].T, self._moments(model, chances)
         residuals, factors = -chances, [np.ones_like(score), score] if free else [np.ones_like(score)]
         residuals[self.points, np.arange(len(score))] += 1
@@ -78,26 +84,47 @@ class Sorter:
         gradients = np.vstack([*(residuals * factor for factor in factors), x * surprise])
         return gradients, information + _RIDGE * np.eye(len(information))
 
+    def _softened(self, columns: list[int], model: Sorting, free: bool) -> Sorting:
+        """A start that is sure and wrong about some samples has no curvature there to guide a step."""
+        likelihood = self._chances(columns, model)[2]
+        while True:
+            softer = Sorting(
+                model.offsets / 2, model.slopes / (2 if free else 1), model.weights / (1 if free else 2)
+            )
+            if (outcome := self._chances(columns, softer)[2]) < likelihood + _TOLERANCE:
+                return model
+            model, likelihood = softer, outcome
+
     def fit(self, columns: list[int], model: Sorting, free: bool = True) -> tuple[Sorting, float]:
-        """By Fisher scoring, with halved steps where a whole one loses. Returns the log-likelihood too."""
+        """By Fisher scoring, damped after Levenberg where a step loses. Returns the log-likelihood too."""
+        model, damping = self._softened(columns, model, free), 0.0
         score, chances, likelihood = self._chances(columns, model)
         for _ in range(_MOST_STEPS):
             gradients, information = self._derivatives(columns, model, score, chances, free)
             present = np.concatenate(model if free else model[::2])
             gradient = gradients.sum(axis=1) - _RIDGE * present
-            step = np.linalg.solve(information, gradient)
-            if step @ gradient < _TOLERANCE:
-                break
-            for share in 0.5 ** np.arange(20):
-                moved = present + share * step
+            while True:
+                step = np.linalg.solve(information + damping * np.eye(len(present)), gradient)
+                if step @ gradient < _TOLERANCE:
+                    return model, likelihood
+                moved = present + step
                 slopes = moved[self.count : 2 * self.count] if free else model.slopes
                 trial = Sorting(moved[: self.count], slopes, moved[len(moved) - len(columns) :])
                 if (outcome := self._chances(columns, trial))[2] > likelihood:
                     break
+                damping = _DAMPING_FACTOR * (damping + _RIDGE)
             gain, model, (score, chances, likelihood) = outcome[2] - likelihood, trial, outcome
             if gain < _TOLERANCE:
                 break
+            damping /= _DAMPING_FACTOR
         return model, likelihood
+
+    def without(self, columns: list[int], model: Sorting, index: int) -> tuple[list[int], Sorting]:
+        """A start for the fit without one term, in which the others make up for it as well as they can."""
+        others, score = columns[:index] + columns[index + 1 :], self.features[:, columns] @ model.weights
+        return others, model._replace(
+            weights=np.linalg.lstsq(self.features[:, others], score)[0].astype(float)
+        )
 
     def scores(self, columns: list[int], model: Sorting, free: bool = True) -> Reals:
         """For each feature, the standard deviations by which adding it to a fitted model would gain."""

@@ -2,11 +2,14 @@
 
 import functools
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any, ParamSpec, TypeVar
 
 from .checks import thread_count, thread_limit
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @contextmanager
@@ -16,14 +19,22 @@ def limit_threads(n_jobs: object) -> Iterator[int]:
     BLAS and OpenMP are limited too, in the whole process, if they are loaded by now.
     """
     count = thread_count(n_jobs)
+    token = thread_limit.set(count)
+    try:
+        with nullcontext() if n_jobs == -1 else _limited_pools(count):
+            yield count
+    finally:
+        thread_limit.reset(token)
+
+
+@contextmanager
+def _limited_pools(count: int) -> Iterator[None]:
     with ExitStack() as stack:
-        stack.callback(thread_limit.reset, thread_limit.set(count))
-        if n_jobs != -1:
-            for pool in _pools(len(sys.modules)):
-                if (before := pool.num_threads) > count:
-                    stack.callback(pool.set_num_threads, before)
-                    pool.set_num_threads(count)
-        yield count
+        for pool in _pools(len(sys.modules)):
+            if (before := pool.num_threads) > count:
+                stack.callback(pool.set_num_threads, before)
+                pool.set_num_threads(count)
+        yield
 
 
 @functools.lru_cache(maxsize=1)
@@ -32,3 +43,14 @@ def _pools(modules: int) -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
     return list(ThreadpoolController().lib_controllers)
+
+
+def one_blas_thread(function: Callable[P, T]) -> Callable[P, T]:
+    """For work on matrices so small that more threads would only wait for each other."""
+
+    @functools.wraps(function)
+    def limited(*args: P.args, **kwargs: P.kwargs) -> T:
+        with _limited_pools(1):
+            return function(*args, **kwargs)
+
+    return limited

@@ -18,7 +18,8 @@ from .learner import SAMPLED, Fisher, Machine
 
 #: With more than this share of all pairs joined, a dense product is the faster.
 _DENSE = 0.02
-#: The information on each parameter is taken from this many samples, but from no fewer than the second in all.
+#: The information on each parameter is taken from this many samples, but from no fewer than the second in
+#: all.
 _SAMPLES_PER_PARAMETER, _FEWEST_SAMPLES = 5, 5000
 
 
@@ -49,12 +50,14 @@ class _Graph:
         """``[site, sample]``."""
         return self.data.T.astype(np.float32, order="C")
 
-    def matrix(self, theta: Reals) -> sparse.csr_array:
+    def matrix(self, theta: Array) -> sparse.csr_array:
         half = sparse.csr_array((theta[: len(self.edges)], self.edges.T), (self.sites, self.sites))
         return half + half.T
 
     def _sums(self, first: Array, second: Array) -> Reals:
-        """For each edge, the sum over samples of `first` at one end times `second` at the other, both ways round."""
+        """For each edge, the sum over samples of `first` at one end times `second` at the other, both ways
+        round.
+        """
         a, b = self.edges.T
         if self.is_dense:
             products = first @ second.T
@@ -104,7 +107,9 @@ class _Graph:
 
 
 def _with_ghost(edges: Array, sites: int, theta: Reals) -> Ising:
-    """Fields that differ from site to site are bonds to one further spin, which the others are measured against."""
+    """Fields that differ from site to site are bonds to one further spin, which the others are measured
+    against.
+    """
     ghost = np.column_stack([np.arange(sites), np.full(sites, sites)])
     return Ising(Lattice.from_edges(np.vstack([edges, ghost]), sites + 1), theta)
 

@@ -46,10 +46,14 @@ class Job:
             return scan(self.make, self.scanned | {"T": self.temperatures}, self.n_samples, out=out, **run)
         if sweeps is not None:
             data = quench(self.model, self.temperatures, self.n_samples, sweeps=sweeps, **run)
-            return data.save(out) if out else data
-        if out:
-            return sample_to_file(out, self.model, self.temperatures, self.n_samples, **run)
-        return sample(self.model, self.temperatures, self.n_samples, **run)
+            if out is None:
+                return data
+            data.save(out)
+        elif out is None:
+            return sample(self.model, self.temperatures, self.n_samples, **run)
+        else:
+            sample_to_file(out, self.model, self.temperatures, self.n_samples, **run)
+        return None
 
 
 def make_job(

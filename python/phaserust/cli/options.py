@@ -88,7 +88,7 @@ def sides(size: str) -> list[int]:
     return list(map(int, parts))
 
 
-def single(**options: str | None) -> dict[str, float]:
+def single(**options: str | None) -> dict[str, Any]:
     """The couplings that were given, each of which must be one number."""
     found = {name: numbers(name, text) for name, text in given(**options).items()}
     if several := [name for name, values in found.items() if len(values) > 1]:

@@ -63,17 +63,22 @@ def kind_of(values: Array, spins: str | None) -> Spins:
 def space_of(
     values: Array, lattice: Lattice | int | Sequence[int] | None, spins: str | Spins | None
 ) -> Space:
-    """Without a lattice, every axis after the first is a periodic one. With one, a further axis holds channels."""
+    """Without a lattice, every axis after the first is a periodic one.
+
+    With one, a further axis holds channels.
+    """
     if values.ndim < 2 or values.size == 0:
         raise ValueError(
-            f"configurations must have a first axis of samples and at least one more, not the shape {values.shape}"
+            "configurations must have a first axis of samples and at least one more, "
+            f"not the shape {values.shape}"
         )
     kind = spins if isinstance(spins, Spins) else kind_of(values, spins)
     shape = values.shape[1 : values.ndim - len(kind.shape)]
     if lattice is None:
         if len(shape) > 4 or min(shape, default=0) < 2:
             raise ValueError(
-                f"configurations of shape {values.shape} need 1 to 4 axes of at least two sites after the first; "
+                f"configurations of shape {values.shape} need 1 "
+                "to 4 axes of at least two sites after the first; "
                 "if the last axis holds channels, give the lattice"
             )
         return Space(Lattice(shape), kind)

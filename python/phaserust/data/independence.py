@@ -33,7 +33,9 @@ def held_out(
     span: tuple[float, float],
     seed: int,
 ) -> tuple[Array, Array]:
-    """Gives each sample a place in [0, 1), and returns masks of those well outside `span` and of those inside."""
+    """Gives each sample a place in [0, 1), and returns masks of those well outside `span` and of those
+    inside.
+    """
     rng, (start, stop) = np.random.default_rng(seed), span
     chain = np.unique(chain, return_inverse=True)[1]
     # A chain that visits several points is dealt with the others that start where it does.

@@ -33,7 +33,10 @@ def observe_plain(space: Space, name: str, spins: Array) -> Reals:
 
 
 def vectors_of(space: Space, spins: Array) -> Array:
-    """``[sample, site, component]``. Numbers that change sign stay as they are; other states count as labels."""
+    """``[sample, site, component]``.
+
+    Numbers that change sign stay as they are; other states count as labels.
+    """
     kind = space.spins
     signed = isinstance(kind, Numbers) and kind.is_symmetric and len(kind.states) > 2
     vectors = kind.vectors(spins) if signed else kind.inputs(spins)

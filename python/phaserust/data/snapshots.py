@@ -134,7 +134,10 @@ class Snapshots(Displayed):
 
     @classmethod
     def concatenate(cls, parts: Iterable[Self]) -> Self:
-        """One data set from several of the same model, or the same spins and lattice. Their chains stay apart."""
+        """One data set from several of the same model, or the same spins and lattice.
+
+        Their chains stay apart.
+        """
         sets = list(parts)
         kinds = [
             (part.model, part.geometry.lattice, part.geometry.shape, list(part.parameters)) for part in sets
@@ -210,7 +213,8 @@ class Snapshots(Displayed):
     ) -> Self:
         """The samples at one value of the parameter, or in a closed range. Rounding errors do not matter.
 
-        With two parameters, name them, as in ``at(h=0.5)`` or ``at(T=(1, 2))``. One that is then constant is dropped.
+        With two parameters, name them, as in ``at(h=0.5)`` or ``at(T=(1, 2))``. One that is then constant is
+        dropped.
         """
         if low is not None:
             named = {self.parameter: (low, low if high is None else high), **named}
@@ -286,7 +290,8 @@ class Snapshots(Displayed):
     def _needs_model(self, what: str) -> ValueError:
         return ValueError(
             f"these snapshots have no model, and {what} needs one; attach it with "
-            "phaserust.Dataset(model, data.configurations, temperature, data.chain), or learn it with phaserust.infer_model"
+            "phaserust.Dataset(model, data.configurations, temperature, "
+            "data.chain), or learn it with phaserust.infer_model"
         )
 
     def to_pandas(self) -> "pandas.DataFrame":

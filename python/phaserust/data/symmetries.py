@@ -7,6 +7,7 @@ value of the parameters. The features are short products of random projections o
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
@@ -63,7 +64,9 @@ class _Test:
     def _many_spin_sums(self, projections: list[Array]) -> Iterator[Array]:
         """Products of three and four spins round a face. Triangles and plaquettes show in no pair."""
         axes = range(1, 1 + len(self.space.cells)) if self.space.lattice.kind != "graph" else ()
-        faces = [(face, ((0, 0), (0, 1), (1, 0), (1, 1))) for face in itertools.combinations(axes, 2)]
+        faces: list[tuple[tuple[int, ...], Any]] = [
+            (face, ((0, 0), (0, 1), (1, 0), (1, 1))) for face in itertools.combinations(axes, 2)
+        ]
         faces += [((1,), ((0,), (1,), (2,), (3,)))] if len(axes) == 1 else []
         # With several spins in a cell, a product may visit one cell twice.
         pick = itertools.combinations_with_replacement if self.space.per_cell > 1 else itertools.combinations
@@ -101,8 +104,8 @@ def find_symmetry(space: Space, configurations: Array, points: Array, groups: Ar
         return Symmetry(_spin_group(test))
     axes = range(1, 1 + len(space.cells))
     translations = space.lattice.periodic and all(
-        test.passes(lambda x, axis=axis: np.roll(x, 1, axis)) for axis in axes
-    )  # type: ignore[misc]
+        test.passes(functools.partial(np.roll, shift=1, axis=axis)) for axis in axes
+    )
     return Symmetry(_spin_group(test), _point_group(test), translations)
 
 
@@ -125,6 +128,10 @@ def _spin_group(test: _Test) -> SpinGroup:
     return SpinGroup(mirror, test.passes(lambda x: x + np.float32(1)))
 
 
+def _rearranged(targets: Array, samples: Array) -> Array:
+    return samples.reshape(len(samples), len(targets), -1).take(targets, axis=1).reshape(samples.shape)
+
+
 def _point_group(test: _Test) -> tuple[PointOperation, ...]:
     """The group that those reflections and exchanges of two axes generate which the data have."""
     space, axes = test.space, len(test.space.cells)
@@ -140,12 +147,9 @@ def _point_group(test: _Test) -> tuple[PointOperation, ...]:
         changed = (matrix != identity).any(axis=0).sum()
         simple = changed == 1 or (changed == 2 and matrix.min() == 0) or (matrix == -identity).all()
         # Reversing an axis would also have to move the spins on its links.
-        if simple and (space.per_cell == 1 or matrix.min() == 0):
-            targets = operation.targets(space.cells)
-            if test.passes(
-                lambda x, to=targets: x.reshape(len(x), len(to), -1).take(to, axis=1).reshape(x.shape)
-            ):  # type: ignore[misc]
-                generators.append(operation)
+        movable = space.per_cell == 1 or matrix.min() == 0
+        if simple and movable and test.passes(functools.partial(_rearranged, operation.targets(space.cells))):
+            generators.append(operation)
     group = [fitting[0]]
     for member in group:
         group += [new for new in dict.fromkeys(member.then(one) for one in generators) if new not in group]

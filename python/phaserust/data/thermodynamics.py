@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,7 +55,8 @@ class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
     ``"specific_heat"``, ``"susceptibility"`` N(⟨m²⟩ − ⟨|m|⟩²)/T and ``"binder"`` 1 − ⟨m⁴⟩/(3⟨m²⟩²) are
     always there. Where they apply there are also the same with ``"staggered_"`` before them,
     ``"signed_magnetization"``, ``"helicity_modulus"``, ``"vortex_density"``, ``"correlation_length"``,
-    each group of a `Hamiltonian`'s terms, and ``"correlation_function"``, which has a column for each of `distances`.
+    each group of a `Hamiltonian`'s terms, and ``"correlation_function"``, which has a column for each of
+    `distances`.
 
     Attributes
     ----------
@@ -91,7 +92,8 @@ class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
         rows, states = self._histogram
         if len(states) > MOST_STATES:
             raise ValueError(
-                f"reweighting takes up to {MOST_STATES} temperatures, not {len(states):,}; select a range with at()"
+                f"reweighting takes up to {MOST_STATES} temperatures, "
+                f"not {len(states):,}; select a range with at()"
             )
         betas = self.model.n_sites / np.array([temperature for temperature, _ in states])
         return Reweighting(rows, betas, np.array([counts for _, counts in states]))
@@ -199,7 +201,7 @@ class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
         """Each quantity and its error, over the temperature and the distance. It needs xarray."""
         import xarray
 
-        variables = {}
+        variables: dict[str, object] = {}
         for name, estimate in {**self, **self._columns()}.items():
             axes = ("temperature", "distance")[: estimate.value.ndim]
             variables |= {name: (axes, estimate.value), f"{name}_error": (axes, estimate.error)}
@@ -236,6 +238,10 @@ def reweighted_columns(probe: Probe) -> tuple[str, ...]:
     return tuple(name for name in probe.columns if not name.startswith(("correlation ", "orbit ")))
 
 
+def _side_by_side(probe: Probe, columns: Any, temperature: float, means: Reals) -> Reals:
+    return np.hstack([*quantities(probe, columns, means, temperature).values()])
+
+
 def summarised(
     probe: Probe,
     temperatures: Reals,
@@ -249,11 +255,7 @@ def summarised(
         for name, one in quantities(probe, columns, np.ones((1, len(columns))), 1.0).items()
     }
     found = [
-        jackknife(
-            own.sums,
-            own.counts,
-            lambda means, t=temperature: np.hstack([*quantities(probe, columns, means, t).values()]),
-        )  # type: ignore[misc]
+        jackknife(own.sums, own.counts, partial(_side_by_side, probe, columns, temperature))
         for own, temperature in zip(measured, temperatures, strict=True)
     ]
     joined = Estimate(np.array([one.value for one in found]), np.array([one.error for one in found]))
@@ -333,5 +335,9 @@ def _mixing(probe: Probe, measured: Measurements) -> tuple[float, float, float]:
             )
         except ValueError:
             times.append((0.5, 0.0) if counts.max() == 1 == len(series) else (np.nan, np.nan))
-    slowest = times[int(np.argmax([time for time, _ in times]))] if times else (np.nan, np.nan)
-    return *slowest, float(np.sqrt(1 + (max(ratios) - 1) * len(counts) / counts.sum())) if ratios else np.nan
+    longest, error = times[int(np.argmax([time for time, _ in times]))] if times else (np.nan, np.nan)
+    return (
+        time,
+        error,
+        float(np.sqrt(1 + (max(ratios) - 1) * len(counts) / counts.sum())) if ratios else np.nan,
+    )

@@ -2,8 +2,9 @@
 
 from .curves import Curve
 from .detection import detectors
-from .diagnosis import Diagnosis, diagnose
+from .diagnosis import diagnose
 from .ranking import Match
+from .results import Diagnosis
 from .scans import confusion
 from .signals import Signal
 from .thresholds import threshold_curve

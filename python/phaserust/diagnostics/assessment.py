@@ -54,7 +54,7 @@ def assess(data: Snapshots, seed: int) -> Assessment:
 
 def _check(data: Snapshots, model: Model, seed: int) -> Finding:
     finding = check_model(data, model, seed)
-    if finding.answer is None and data.settings.get("kind") == "sample":
+    if finding.answer is None and data.settings.get("kind") in ("sample", "scan"):
         return Finding(True, "they were drawn from it, and passed the tests of equilibrium")
     return finding
 

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from .._base.checks import Array, child_seed, resolve_seed, row_batches
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..networks import CNN
 from ..networks.encoding import Encoding
@@ -37,6 +38,7 @@ def detectors(
     return {"confusion": curve, **other_detectors(curve)}
 
 
+@one_blas_thread
 def other_detectors(curve: Curve) -> dict[str, Curve | Signal]:
     found: dict[str, Curve | Signal] = {}
     if curve.folds.data.model:

@@ -82,7 +82,7 @@ def diagnose(
 
 
 def _by_size(data: Snapshots | Sequence[Snapshots]) -> list[Snapshots]:
-    sets = list(data) if isinstance(data, list | tuple) else [data]
+    sets: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
     if not sets or not all(isinstance(one, Snapshots) for one in sets):
         raise TypeError(f"data must be a Dataset, Snapshots or a list of them, not {type(data).__name__}")
     return sorted(sets, key=lambda one: one.geometry.n_sites)

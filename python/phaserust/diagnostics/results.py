@@ -176,7 +176,7 @@ class Diagnosis(Displayed):
         import pandas
 
         named = {f"network on {name}": curve for name, curve in self.curves.items()} | self.thresholds
-        columns = {}
+        columns: dict[str, Reals] = {}
         for name, curve in named.items():
             columns |= {name: curve.accuracy, f"{name}_error": curve.error}
         return pandas.DataFrame(

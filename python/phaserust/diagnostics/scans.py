@@ -162,7 +162,10 @@ def _train_separately(
 
 
 def _curve(name: str, folds: Folds, logits: list[Array], networks: list[Network]) -> Curve:
-    """Each sample is judged by the classifier that did not train on it. The rest shows how trainings scatter."""
+    """Each sample is judged by the classifier that did not train on it.
+
+    The rest shows how trainings scatter.
+    """
     trainings = [
         Training(((own > 0) == folds.truth).mean(axis=0), own.mean(axis=1, dtype=np.float64))
         for own in logits

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import Array, Reals, choice, finite_array, resolve_seed
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..networks.thresholds import optimal_thresholds
 from .curves import Curve
@@ -49,6 +50,7 @@ def threshold_curve(
     return threshold_scan(name, folds, values_of(data, observable), threshold)
 
 
+@one_blas_thread
 def threshold_scan(name: str, folds: Folds, values: Reals, threshold: str = "optimal") -> Curve:
     def decide(train: Array, test: Array) -> Array:
         if threshold == "optimal":

@@ -117,7 +117,8 @@ class Verdict:
         yield from self._about_other_bumps(self.curve.peak)
         if self.found.scaling_finding is None:
             yield (
-                "One lattice size cannot tell a transition from a crossover, or say how far it shifts with size; "
+                "One lattice size cannot tell a transition from a crossover, "
+                "or say how far it shifts with size; "
                 "that takes finite-size scaling."
             )
 
@@ -167,10 +168,16 @@ class Verdict:
         if not tied:
             text = f"None of the observables fits what it learned; the closest is {spoken(ranking[0].name)}."
         elif rivals:
-            text = f"It follows {spoken(tied[0])}, but on these data that cannot be told apart from {' or '.join(rivals)}."
+            text = (
+                f"It follows {spoken(tied[0])}, "
+                f"but on these data that cannot be told apart from {' or '.join(rivals)}."
+            )
         else:
             share = ranking[0].disagreement.value
-            text = f"It follows {spoken(tied[0])}: its decisions differ from a threshold on it in {share:.1%} of cases."
+            text = (
+                f"It follows {spoken(tied[0])}: "
+                f"its decisions differ from a threshold on it in {share:.1%} of cases."
+            )
         if features in self.retrained:
             text += " The default network fell short of the formula, so this is a larger one."
         if self.found.formula and (gap := falls_short(curve, self.thresholds[FORMULA])):
@@ -215,7 +222,13 @@ class Verdict:
                 f"{100 * np.median(curve.error):.1f} points, which may hide a peak; more samples would tell."
             )
         top = int(signal.value.argmax())
-        if curve.is_informative and min(top, len(signal.value) - 1 - top) <= 2 * BLUR * len(signal.value):
+        if curve.is_informative and signal.positions[top] not in curve.folds.values:
+            low, high = signal.positions[[top - 1, top + 1]]
+            yield (
+                f"The samples seem to change fastest across the gap from {low:g} to {high:g}; "
+                "samples there would tell."
+            )
+        elif curve.is_informative and min(top, len(signal.value) - 1 - top) <= 2 * BLUR * len(signal.value):
             yield (
                 f"The samples change fastest at the edge of the range, near {self.name} = "
                 f"{signal.positions[top]:.4g}, where no peak can show; a wider range would tell."
@@ -256,7 +269,10 @@ class Verdict:
             return f"{subject} is a crossover, as far as these sizes show."
         if transition is None:
             if heat:
-                return f"{subject} coincides with a specific-heat peak (T = {heat}), which need not be a transition."
+                return (
+                    f"{subject} coincides with a specific-heat peak (T = {heat}), "
+                    "which need not be a transition."
+                )
             return f"{subject} marks where the samples change fastest."
         lower = transition.lower
         is_lower = lower is not None and abs(peak.value - lower.value) < abs(peak.value - transition.value)
@@ -266,9 +282,14 @@ class Verdict:
         differs = f"is not {target}. They differ: it lies {gap} it"
         finding = {
             "transition": f"is {target}, within the errors",
-            "finite_size_shift": f"fits a finite-size shift of {target}: it lies {gap} it, in the range that this size rounds",
+            "finite_size_shift": (
+                f"fits a finite-size shift of {target}: it lies {gap} it, in the range that this size rounds"
+            ),
             "specific_heat_peak": f"{differs}, at a specific-heat peak (T = {heat})",
             "unexplained": f"{differs}, and nothing that was measured explains that",
-            "undecided": f"lies {gap} {target}, which leaves undecided whether they are the same; more samples on a finer grid would tell",
+            "undecided": (
+                f"lies {gap} {target}, which leaves undecided whether they are the same; "
+                "more samples on a finer grid would tell"
+            ),
         }[relation]
         return f"{subject} {finding}."

@@ -37,7 +37,10 @@ class Fit(NamedTuple):
 
 
 class Conditionals:
-    """Samples with their inverse temperatures and independent groups. A variable is one spin of one sample."""
+    """Samples with their inverse temperatures and independent groups.
+
+    A variable is one spin of one sample.
+    """
 
     def __init__(
         self, space: Space, spins: Array, betas: Reals, groups: Array, products: Iterable[Product]
@@ -48,7 +51,9 @@ class Conditionals:
         self._columns: dict[tuple[Product, ...], Array] = {}
 
     def changes(self, power: int) -> Array:
-        """``[alternative, component, site of the cell, *cells, sample]``: 1/T times the change of the spin's power."""
+        """``[alternative, component, site of the cell, *cells, sample]``: 1/T times the change of the spin's
+        power.
+        """
         if power not in self._changes:
             kind, spins = self.patchwork.kind, self.patchwork.spins
             own = components(kind, spins)

@@ -195,11 +195,9 @@ class Patchwork:
     def at(self, place: Place, origin: Sequence[int] = (0, 0, 0, 0)) -> Array:
         """``[component, *cells, sample]``: the spins at a place, seen from another as the origin."""
         starts = (reach + step - shift for reach, step, shift in zip(self.reach, place, origin, strict=False))
-        return self.padded[
-            :,
-            place[-1],
-            *(slice(start, start + side) for start, side in zip(starts, self.space.cells, strict=True)),
-        ]
+        window = (slice(start, start + side) for start, side in zip(starts, self.space.cells, strict=True))
+        index: tuple[slice | int, ...] = (slice(None), place[-1], *window)
+        return self.padded[index]
 
     def multiplied(self, places: Sequence[Place], origin: Sequence[int] = (0, 0, 0, 0)) -> Array:
         product = self.at(places[0], origin)

@@ -9,6 +9,7 @@ from .. import _core
 from .._base.checks import Array, Reals, child_seed, resolve_seed
 from .._base.display import Displayed
 from .._base.files import PathLike
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models.terms import Product
 from ..stats.estimates import jsonable
@@ -75,7 +76,8 @@ class PhaseDiagram(Displayed):
     def verdict(self) -> str:
         """The regions in plain sentences."""
         lines = [
-            f"On this lattice, the samples fall into {len(self.names)} region{'s' if len(self.names) > 1 else ''}."
+            "On this lattice, "
+            f"the samples fall into {len(self.names)} region{'s' if len(self.names) > 1 else ''}."
         ]
         for label, name in enumerate(self.names):
             spans = zip(self.axes.items(), np.nonzero(self.labels == label), strict=True)
@@ -88,7 +90,8 @@ class PhaseDiagram(Displayed):
             lines.append("No local correlator was confirmed to change with either parameter.")
         elif len(self.names) > 1:
             lines.append(
-                "One lattice size cannot tell a transition from a crossover, or say how far a boundary shifts with size."
+                "One lattice size cannot tell a transition from a crossover, "
+                "or say how far a boundary shifts with size."
             )
         return "\n".join(lines)
 
@@ -132,6 +135,7 @@ class PhaseDiagram(Displayed):
         save_report(self, path, title)
 
 
+@one_blas_thread
 def phase_diagram(data: Snapshots, *, seed: int | None = 0) -> PhaseDiagram:
     """Map the phases on a grid of two parameters.
 
@@ -172,13 +176,15 @@ def _check(data: Snapshots) -> None:
         raise TypeError(f"data must be Snapshots, not {type(data).__name__}")
     if len(data.axes) != 2 or min(map(len, data.axes.values())) < _FEWEST_VALUES:
         raise ValueError(
-            f"data must have two parameters with at least four values each, not {data.extent}; for one, use diagnose"
+            "data must have two parameters with at least four values each, "
+            f"not {data.extent}; for one, use diagnose"
         )
     if data.lattice.kind == "graph":
         raise ValueError("data must lie on a regular lattice")
     if (typical := np.median(list(map(len, data.rows_by_point)))) < _FEWEST_SAMPLES:
         raise ValueError(
-            f"data must have {_FEWEST_SAMPLES} or more samples at most points, but typically have {typical:g}; "
+            f"data must have {_FEWEST_SAMPLES} or more samples at most points, "
+            f"but typically have {typical:g}; "
             "if the parameters do not lie on a grid, bin them, as in data.binned(20)"
         )
 

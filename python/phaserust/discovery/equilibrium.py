@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri, stdtr
 
 from .._base.checks import Array, Reals, child_seed
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models import Model
 from ..models.terms import Product
@@ -47,7 +48,7 @@ def _stretches(betas: Reals) -> Array:
     )
 
 
-def _misfits(values: Reals, groups: Array, stretches: Array, least_variance: Reals, slack: Reals) -> Reals:
+def _misfits(values: Array, groups: Array, stretches: Array, least_variance: Array, slack: Array) -> Reals:
     """For each stretch, how far the sum of its values is from zero, as a standard normal number."""
     scores = np.zeros(stretches.max() + 1)
     for stretch in range(len(scores)):
@@ -80,16 +81,19 @@ def temperatures_fit(samples: Conditionals, gains: Array) -> Finding:
         kind = "colder" if scores[worst] > 0 else "hotter"
         return Finding(
             False,
-            f"at T = {temperature:.3g} the spins look {kind} than that, by {abs(scores[worst]):.0f} standard deviations",
+            f"at T = {temperature:.3g} the spins look {kind} than that, "
+            f"by {abs(scores[worst]):.0f} standard deviations",
         )
     if information.sum() < _LEAST_INFORMATION:
         return Finding(
             None,
-            "the samples are too few or too nearly frozen to show a temperature; that needs more of them, or hotter ones",
+            "the samples are too few or too nearly frozen to show a temperature; "
+            "that needs more of them, or hotter ones",
         )
     return Finding(
         True,
-        f"the temperatures that the spins show follow the labels to {1 / np.sqrt(information.sum() / 2) + _ROUNDING:.1%}",
+        "the temperatures that the spins show follow the labels "
+        f"to {1 / np.sqrt(information.sum() / 2) + _ROUNDING:.1%}",
     )
 
 
@@ -106,7 +110,8 @@ def no_term_is_missing(samples: Conditionals, gains: Array, orbits: Sequence[Seq
 
 
 def stays_put(model: Model, samples: Conditionals, doubt: float, seed: int) -> Finding:
-    """Whether the energy keeps its mean under the model's own dynamics. `doubt` is the relative error of the couplings.
+    """Whether the energy keeps its mean under the model's own dynamics. `doubt` is the relative error of the
+    couplings.
 
     Spins can be in equilibrium with their neighbours while a domain wall is not.
     """
@@ -128,7 +133,8 @@ def stays_put(model: Model, samples: Conditionals, doubt: float, seed: int) -> F
     worst = int(np.abs(scores).argmax())
     return Finding(
         False,
-        f"at T = {1 / betas[stretches == worst].mean():.3g} the energy {'falls' if scores[worst] > 0 else 'rises'} under "
+        f"at T = {1 / betas[stretches == worst].mean():.3g} the "
+        f"energy {'falls' if scores[worst] > 0 else 'rises'} under "
         f"the model's own dynamics, by {abs(scores[worst]):.0f} standard deviations",
     )
 
@@ -141,6 +147,7 @@ def joined(findings: Sequence[Finding]) -> Finding:
     return Finding(True, "; ".join(finding.evidence for finding in findings))
 
 
+@one_blas_thread
 def check_model(data: Snapshots, model: Model, seed: int) -> Finding:
     """Whether the data bear a stated model out."""
     orbits = library(data.space)

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from .._base.checks import Reals, resolve_seed, whole_number
 from .._base.display import Displayed
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models import XY, Clock, Hamiltonian, Heisenberg, Lattice, Model, Potts, Space
 from ..models.spins import Angles, Directions, Labels, Numbers, RealValues, UnitVectors
@@ -131,6 +132,7 @@ def model_with(space: Space, orbits: Sequence[Sequence[Product]], couplings: Rea
     return None
 
 
+@one_blas_thread
 def infer_model(
     data: Snapshots,
     *,
@@ -162,7 +164,8 @@ def infer_model(
     space, orbits = data.space, library(data.space, window, max_sites)
     if whole_number("max_terms", max_terms) > 12 and max_terms * _SPINS_PER_TERM > len(data) * space.n_sites:
         raise ValueError(
-            f"max_terms = {max_terms} needs {max_terms * _SPINS_PER_TERM:,} spins, but there are {len(data) * space.n_sites:,}"
+            f"max_terms = {max_terms} needs {max_terms * _SPINS_PER_TERM:,} spins, "
+            f"but there are {len(data) * space.n_sites:,}"
         )
     products = [product for orbit in orbits for product in orbit]
     selection, betas = thermal_selection(data, _MOST_FITTED, seed)
@@ -204,12 +207,15 @@ def _thermal(data: Snapshots) -> Snapshots:
         raise TypeError(f"data must be Snapshots or a Dataset, not {type(data).__name__}")
     if list(data.parameters) != ["T"] or data.axes["T"][0] < 0:
         raise ValueError(
-            f'data must have the one parameter "T", a temperature, not {" and ".join(data.parameters)} with these values; '
+            f'data must have the one parameter "T", a temperature, not {
+                (" and ").join(data.parameters)
+            } with these values; '
             "at a single temperature, T = 1 gives the couplings in units of it"
         )
     if data.lattice.kind == "graph" or isinstance(data.geometry.spins, RealValues):
         raise ValueError(
-            "data must hold discrete spins, angles or unit vectors on a regular lattice; on a graph, use IsingMachine"
+            "data must hold discrete spins, "
+            "angles or unit vectors on a regular lattice; on a graph, use IsingMachine"
         )
     return data.without_model() if data.model else data
 
@@ -252,7 +258,8 @@ def _fits(
     if not chosen:
         return Finding(
             None,
-            "no term was confirmed: the samples are frozen, too few or uncorrelated; more of them, near a transition, would show terms",
+            "no term was confirmed: the samples are frozen, too few or uncorrelated; "
+            "more of them, near a transition, would show terms",
         )
     findings = [
         temperatures_fit(everything, everything.total_gains(chosen, fit.couplings)),

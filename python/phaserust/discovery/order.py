@@ -11,6 +11,7 @@ from scipy import fft
 from scipy.special import fdtrc
 
 from .._base.checks import Array, Reals, numeric_array, row_batches
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models import Space
 from ..stats.findings import Finding
@@ -115,7 +116,8 @@ def written_star(star: Star) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Order:
-    """An order parameter: the length of the amplitudes at some wavevectors. Call it on configurations of any size.
+    """An order parameter: the length of the amplitudes at some wavevectors. Call it on configurations of any
+    size.
 
     Attributes
     ----------
@@ -150,9 +152,11 @@ class Order:
         return math.lcm(*(part.denominator for wavevector in self.star for part in wavevector))
 
     def modes(self, cells: tuple[int, ...], along: int | None = None) -> Reals:
-        """``[mode, site]``: real weights, such that the squared means of the weighted spins add up to the squared order.
+        """``[mode, site]``: real weights, such that the squared means of the weighted spins add up to the
+        squared order.
 
-        With `along`, each wavevector is moved by the smallest step along that axis, as a correlation length needs.
+        With `along`, each wavevector is moved by the smallest step along that axis, as a correlation length
+        needs.
         """
         wavevectors, places = self.wavevectors, np.indices(cells).reshape(len(cells), -1)
         if along is not None:
@@ -231,13 +235,14 @@ def find_order(data: Snapshots) -> Order | None:
     Examples
     --------
     >>> import phaserust as pr
-    >>> order = find_order(pr.sample(pr.Ising(12, J=-1), np.linspace(1.5, 4, 11), 200, seed=0).without_model())
-    >>> order.name, order.side, order.wavevectors.tolist()
-    ('staggered', 'below', [[0.5, 0.5]])
+    >>> order = find_order(pr.sample(pr.Ising(12, J=-1), np.linspace(1.5, 4, 11), 200,
+    seed=0).without_model()) >>> order.name, order.side, order.wavevectors.tolist() ('staggered', 'below',
+    [[0.5, 0.5]])
     """
     return search_order(data)[0]
 
 
+@one_blas_thread
 def search_order(data: Snapshots) -> tuple[Order | None, Finding]:
     """The strongest order, and whether there is one."""
     space, name = data.space, data.parameter

@@ -120,7 +120,8 @@ class Hamiltonian(Model):
             if not isinstance(offset, tuple) or len(offset) != len(self.shape):
                 last = ", the last of them the channel" if inner else ""
                 raise ValueError(
-                    f"the term {offsets} must be a tuple of offsets with {len(self.shape)} entries each{last}, but holds {given!r}"
+                    f"the term {offsets} must be a tuple of offsets with "
+                    f"{len(self.shape)} entries each{last}, but holds {given!r}"
                 )
             entries = [
                 whole_number(f"each entry of the term {offsets}", entry, -_FARTHEST, _FARTHEST)
@@ -156,7 +157,10 @@ class Hamiltonian(Model):
         return type(self), self.lattice, frozenset(self._products.items()), self.spins, self.channels
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.lattice!r}, {', '.join(f'{k}={v!r}' for k, v in self.parameters.items())})"
+        return (
+            f"{type(self).__name__}({self.lattice!r}, "
+            f"{', '.join(f'{k}={v!r}' for k, v in self.parameters.items())})"
+        )
 
     def _parameter_text(self) -> str:
         return ", ".join(

@@ -150,7 +150,7 @@ class Ising(PairModel):
         if self.ground_state is not None or self.products is None:
             return super().cold_start
         origin = [0] * len(self.lattice.cells)
-        fields = {((*origin, site),): self.h for site in range(self.geometry.per_cell)}
+        fields: dict[Product, float] = {((*origin, site),): self.h for site in range(self.geometry.per_cell)}
         return lowest_periodic({**self.products, **fields}, self.geometry)[0]
 
 

@@ -145,7 +145,7 @@ class Probe:
         counts = np.bincount(keys)
         used = np.flatnonzero(counts)
         signs, phases = 1.0 - 2 * (used % 2), 2 * np.pi * (used // 2) / slabs
-        modes = {"magnetization": np.ones(len(used))}
+        modes: dict[str, Array] = {"magnetization": np.ones(len(used))}
         if self.staggered:
             modes["staggered_magnetization"] = signs
         if self.has_waves:

@@ -68,7 +68,10 @@ class Spins(ABC):
 
     @abstractmethod
     def vectors(self, spins: Array) -> Array:
-        """Valid spins as vectors along a new or existing last axis. The mean of their product is the overlap."""
+        """Valid spins as vectors along a new or existing last axis.
+
+        The mean of their product is the overlap.
+        """
 
     def inputs(self, spins: Array) -> Array:
         """As `vectors`, in the form that a network learns from best."""

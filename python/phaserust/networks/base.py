@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
-from threadpoolctl import threadpool_limits
 
 from .._base.checks import Array, row_batches
 from .._base.progress import progress_bar
+from .._base.threads import one_blas_thread
 from ..models import Model, Space
 from .encoding import Encoding
 from .layers import probabilities
@@ -21,7 +21,8 @@ from .thresholds import optimal_thresholds
 
 _ATTEMPTS = 3
 _CHECKED_SAMPLES = 4000
-#: A network has failed if it keeps this share of the errors of guessing, while a threshold keeps under the second.
+#: A network has failed if it keeps this share of the errors of guessing, while a threshold keeps under the
+#: second.
 _LEARNED, _SEPARATED = 0.75, 0.4
 #: With a smaller share or number of samples in the rarer class, guessing is too good to compare with.
 _LOPSIDED, _FEWEST_MINORITY = 0.1, 20
@@ -73,6 +74,7 @@ class Network(ClassifierMixin, BaseEstimator):
         samples = _samples(X)
         return self.fit_rows(samples, np.arange(len(samples)), y)
 
+    @one_blas_thread
     def fit_rows(self, samples: Array, rows: Array, y: ArrayLike) -> Self:
         """As ``fit(samples[rows], y)``, without copying the samples."""
         self.encoding_ = self.encoding_of(samples.shape[1:])
@@ -85,11 +87,7 @@ class Network(ClassifierMixin, BaseEstimator):
         self.n_features_in_ = samples[0].size
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         checked = rng.permutation(len(rows))[: min(_CHECKED_SAMPLES, 2**25 // samples[0].size + 100)]
-        # The matrices are so small that more BLAS threads would only wait for each other.
-        with (
-            threadpool_limits(1, "blas"),
-            progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report,
-        ):
+        with progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report:
             for _ in range(_ATTEMPTS):
                 self._train(prepared, rows, targets, rng, report)
                 if not (failure := self._failure(samples[rows[checked]], targets[checked] > 0)):
@@ -151,6 +149,7 @@ class Network(ClassifierMixin, BaseEstimator):
                 )
         return None
 
+    @one_blas_thread
     def activations(self, X: ArrayLike) -> Array:
         """``(n, n_hidden)``: what each hidden unit receives, before its nonlinearity."""
         check_is_fitted(self)
@@ -158,13 +157,13 @@ class Network(ClassifierMixin, BaseEstimator):
         encoding = self.encoding_for(samples)
         if encoding.space is None and samples[0].size != math.prod(encoding.grid):
             raise ValueError(
-                f"X has {samples[0].size} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
+                f"X has {samples[0].size} features, "
+                f"but {type(self).__name__} is expecting {self.n_features_in_} features as input"
             )
         batches = row_batches(len(samples), samples[0].size, 2**22)
-        with threadpool_limits(1, "blas"):
-            return np.concatenate(
-                [self._activations(encoding, encoding.prepare(samples[batch])) for batch in batches]
-            )
+        return np.concatenate(
+            [self._activations(encoding, encoding.prepare(samples[batch])) for batch in batches]
+        )
 
     def encoding_for(self, samples: Array) -> Encoding:
         return self.encoding_

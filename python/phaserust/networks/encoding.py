@@ -24,7 +24,8 @@ def feature_names(space: Space) -> tuple[str, ...]:
 def space_of(model: Model | Space | None) -> Space | None:
     if not isinstance(model, Model | Space | None):
         raise TypeError(
-            f"model must be a model such as phaserust.Ising(32), the space of a data set, or None, not {model!r}"
+            "model must be a model such as phaserust.Ising(32), "
+            f"the space of a data set, or None, not {model!r}"
         )
     return model.space if isinstance(model, Model) else model
 
@@ -66,7 +67,10 @@ class Encoding:
 
     @property
     def precision(self) -> type[np.floating]:
-        """For predictions. scikit-learn expects those on plain tables not to depend on the order of the rows."""
+        """For predictions.
+
+        scikit-learn expects those on plain tables not to depend on the order of the rows.
+        """
         return np.float32 if self.space else np.float64
 
     def fitted_to(self, shape: tuple[int, ...]) -> Self:

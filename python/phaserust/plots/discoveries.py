@@ -44,11 +44,11 @@ def _draw_product(ax: Axes, space: Space, product: Product, shift: float, colour
     marked, around = _flat(space.positions(product)), _flat(around)
     corner = np.vstack([marked, around]).min(axis=0) - [shift, 0]
     marked, around = marked - corner, around - corner
-    ax.scatter(*around.T, 14, "0.75", linewidths=0)
+    ax.scatter(around[:, 0], around[:, 1], 14, "0.75", linewidths=0)
     offsets = marked - marked.mean(axis=0)
     outline = marked[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
     ax.add_patch(Polygon(outline, facecolor=(colour, 0.2), edgecolor=colour, linewidth=2))
-    ax.scatter(*marked.T, 70, colour, zorder=3)
+    ax.scatter(marked[:, 0], marked[:, 1], 70, colour, zorder=3)
     for point, power in zip(marked, Counter(product).values(), strict=True):
         if power > 1:
             ax.annotate(str(power), point, (5, 5), textcoords="offset points", fontsize="small")
@@ -83,7 +83,7 @@ def formula_figure(found: "Formula | Inference", figure: Figure | None = None) -
 def diagram_figure(diagram: "PhaseDiagram", figure: Figure | None = None) -> Figure:
     """The regions beside the Fisher metric, and below them a sample of each region."""
     figure, count = own_figure(figure, 8.4, 5.8), len(diagram.names)
-    upper, lower = figure.subfigures(2, 1, height_ratios=(2, 1))
+    upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=(2, 1))[:, 0]
     (first, across), (second, up) = diagram.axes.items()
     regions, metric = upper.subplots(1, 2, sharey=True)
     colours = ListedColormap([_REGION_COLOURS[label % len(_REGION_COLOURS)] for label in range(count)])

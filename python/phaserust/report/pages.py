@@ -43,7 +43,8 @@ def headline(result: Diagnosis) -> Picture:
 
 def diagram_picture(diagram: PhaseDiagram) -> Picture:
     return picture(
-        "The regions; the Fisher metric, which is large where the samples change fast; and a sample of each region.",
+        "The regions; the Fisher metric, "
+        "which is large where the samples change fast; and a sample of each region.",
         plots.diagram_figure(diagram, Blank()),
     )
 
@@ -55,7 +56,8 @@ def _curves(result: Diagnosis) -> Iterator[Picture]:
         named[reference] = result.thresholds[reference].sensitivity
     heat = "; that of the energy is the heat capacity" if result.model_holds else ""
     yield drawn(
-        f"Left: the sensitivity, which does not depend on the grid{heat}. Right: other detectors on the same samples.",
+        f"Left: the sensitivity, which does not depend on the grid{heat}. "
+        "Right: other detectors on the same samples.",
         lambda ax: plots.signals(named, "sensitivity", ax=ax),
         lambda ax: plots.detectors(result.detectors, ax),
     )

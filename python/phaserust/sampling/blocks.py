@@ -212,7 +212,9 @@ def execute(
 
 
 def require_room(model: Model, kept: int, moving: int, argument: str, schedule: Schedule) -> None:
-    """Refuses a run whose `kept` samples, and whose chains `moving` under a schedule, would not fit in memory."""
+    """Refuses a run whose `kept` samples, and whose chains `moving` under a schedule, would not fit in
+    memory.
+    """
     remedy = f"lower {argument}, or use a smaller lattice"
     size = kept * (model.configuration_bytes + _LABEL_BYTES)
     require_memory(size, f"this {argument} on the {model.lattice}", remedy)

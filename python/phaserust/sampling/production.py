@@ -197,7 +197,7 @@ def chain_labels(productions: list[Production]) -> Array:
     for block in (block for production in productions for block in production.blocks):
         ladders = len(block.temperatures) // block.rungs
         labels.append(np.tile(numbered + np.arange(ladders), block.rungs))
-        rows.append(block.rows)
+        rows.append(np.asarray(block.rows))
         numbered += ladders
     firsts, counts = np.concatenate(rows).T
     order = np.argsort(firsts, kind="stable")

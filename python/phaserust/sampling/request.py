@@ -55,7 +55,8 @@ class Request:
         model, values = require_model(model), temperature_array("temperatures", temperatures)
         if not model.q and values.min() < (coldest := _COLDEST * model.energy_scale):
             raise ValueError(
-                f"temperatures must be at least {coldest:g}: single precision cannot resolve colder continuous spins"
+                f"temperatures must be at least {coldest:g}: "
+                "single precision cannot resolve colder continuous spins"
             )
         if tempering not in (None, True, False):
             raise ValueError(f"tempering must be True, False or None, not {tempering!r}")

@@ -48,7 +48,7 @@ class _Grid:
                 f"model must be a function from {' and '.join(self.keywords)} to a model, not {model!r}"
             )
         self.points = list(itertools.product(*(self.values[name] for name in self.keywords)))
-        self.options = (self.values["T"], *options)
+        self.options: tuple[Any, ...] = (self.values["T"], *options)
         self.first = Request.checked(next(self.models()), *self.options)
         self.count = len(self.points) * len(self.first.temperatures) * self.first.n_samples
         #: The model, if only the temperature varies.
@@ -66,7 +66,8 @@ class _Grid:
             )
             if (model.spins, model.shape) != (self.first.model.spins, self.first.model.shape):
                 raise ValueError(
-                    f"model must keep its spins and its shape along the scan, but at {where.removesuffix(' and ')} "
+                    "model must keep its spins and its shape along the scan, "
+                    f"but at {where.removesuffix(' and ')} "
                     f"it is the {model}; sample each size apart"
                 )
             yield replace(Request.checked(model, *self.options), number=number, where=where)
@@ -74,7 +75,7 @@ class _Grid:
     def run(self, spins: Any, *execution: Any) -> tuple[dict[str, Reals], Array, dict[str, Any]]:
         """Samples into `spins`, and returns the parameters and the chain of each row, and the settings."""
         settings = self.first.settings("scan") | {"parameters": self.values, "model": repr(self.first.model)}
-        chains, requests = [], self._requests()
+        chains, requests = list[Array](), self._requests()
         with Runner(self.models(), settings, *execution) as runner:
             while batch := list(
                 itertools.islice(requests, math.ceil(_SITES_AT_ONCE / self.first.model.n_sites))

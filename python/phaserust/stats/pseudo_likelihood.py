@@ -70,7 +70,7 @@ def maximise(design: Design, start: Reals, ridge: float) -> tuple[Reals, float]:
     def objective(parameters: Reals) -> tuple[float, Reals, Array]:
         loss, chances = loss_and_chances(design.gains(parameters))
         return (
-            loss + ridge / 2 * parameters @ parameters,
+            loss + ridge / 2 * float(parameters @ parameters),
             design.gradient(chances) + ridge * parameters,
             chances,
         )

@@ -119,6 +119,9 @@ def test_matlab_cells_structs_and_sparse_matrices():
         assert_read("run.mat")
     savemat("run.mat", {"spins": cells([*last[:3], last[3][..., :7]], 4), "T": GRID})
     assert_read("run.mat", slice(67))
+    labels = cells([np.full(20, 1.8), np.full(10, 2.3)], 2)
+    savemat("run.mat", {"spins": cells([last[0], last[1][..., :10]], 2), "T": labels})
+    assert_read("run.mat", slice(30))
 
 
 def test_matlab_version_7_3():

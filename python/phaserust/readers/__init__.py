@@ -1,7 +1,7 @@
 """Other people's files, read in three steps.
 
 1. `formats`, with `hdf5`, `matlab` and `text`, turns files into named arrays. It knows no physics.
-2. `parts`, `columns`, `labels`, `matching`, `layouts` and `spins` say what each array, axis and value may mean.
+2. `parts`, `columns`, `labels`, `matching`, `layouts` and `spins` say what each of those may mean.
 3. `checks` sets those meanings against the spins. `arranging` and `assembly` take or name the best.
 """
 

@@ -9,7 +9,7 @@ from . import spins
 from .checks import choose_layout, tie, unfit
 from .columns import take_label_columns
 from .labels import Label
-from .layouts import SQUARE, UNUSUAL, Layout
+from .layouts import MOST_CHANNELS, SQUARE, UNUSUAL, Layout
 from .options import Options
 from .parts import Part
 from .sources import about
@@ -24,43 +24,34 @@ def grouped(parts: Iterable[Part], key: Callable[[Part], Hashable]) -> list[list
 
 def separate_spins(parts: list[Part], options: Options, labels: Collection[str]) -> bool:
     """Leaves one number for each spin, and no columns of labels. Returns whether the numbers are angles."""
-    may_be_planar = options.spins is None or options.spins.planar
+    is_planar = options.spins is not None and options.spins.planar
 
     def fits(width: int) -> bool:
-        widths = range(8 * width - 7, 8 * width + 1) if options.packed else [width]
-        is_pairs = (
-            options.spins is not None
-            and may_be_planar
-            and width % 2 == 0
-            and options.expected.fits(width // 2)
-        )
-        return is_pairs or any(map(options.expected.fits, widths))
+        if options.packed:
+            return any(options.expected.fits(8 * width - padding) for padding in range(8))
+        are_pairs = is_planar and width % 2 == 0 and options.expected.fits(width // 2)
+        return are_pairs or options.expected.fits(width)
 
-    tables = [
-        part
-        for part in parts
-        if part.spins.ndim == 2 and part.spins.shape[1] > 1 and part.spins.dtype.kind != "c"
-    ]
+    real = [part for part in parts if part.spins.dtype.kind != "c"]
+    tables = [part for part in real if part.spins.ndim == 2 and part.spins.shape[1] > 1]
     for group in grouped(tables, lambda part: (part.spins.shape[1], *part.source.header, part.source.words)):
         with about(group[0].place):
             take_label_columns(group, fits, labels)
-    are_angles = False
-    for group in grouped(parts, lambda part: (part.spins.shape, part.spins.dtype.kind == "c")):
-        is_complex = group[0].spins.dtype.kind == "c"
-        way = spins.pairing(group[-1].spins.squeeze()) if may_be_planar and group[-1].spins.size > 2 else None
-        are_angles |= is_complex or way is not None
-        for part in group:
-            part.spins = part.spins.squeeze()
-            if options.packed or is_complex or way is not None:
+    for part in parts:
+        part.spins = np.angle(part.spins) if part.spins.dtype.kind == "c" else part.spins.squeeze()
+        if options.packed:
+            with about(part.place):
+                part.spins = spins.unpacked(part.spins, options.expected)
+    are_angles = len(real) < len(parts)
+    for group in grouped(real, lambda part: part.spins.shape):
+        last = np.atleast_2d(group[-1].spins)
+        # Without a model, pairs of 0 and 1 are rather two channels.
+        may_be_pairs = is_planar or (options.spins is None and spins.has_fractions(last))
+        if may_be_pairs and (way := spins.pairing(last)) is not None:
+            are_angles = True
+            for part in group:
                 with about(part.place):
-                    if way is not None:
-                        part.spins = spins.angles_of_pairs(part.spins, way)
-                    else:
-                        part.spins = (
-                            np.angle(part.spins)
-                            if is_complex
-                            else spins.unpacked(part.spins, options.expected)
-                        )
+                    part.spins = spins.angles_of_pairs(np.atleast_2d(part.spins), way).squeeze()
     return are_angles
 
 
@@ -75,9 +66,7 @@ def arrange(
         _move_channels_last(part, labels[part], options)
     for group in grouped(parts, lambda part: (part.spins.shape, part.source.column_major)):
         first = group[0]
-        layouts = (
-            options.expected.layouts(first.spins.shape, first.source.column_major) if first.spins.ndim else []
-        )
+        layouts = options.expected.layouts(first.spins.shape, first.source.column_major)
         fitting = [layout for layout in layouts if _takes_labels(layout, first, labels[first], len(parts))]
         layouts = fitting if any(layout.rank < UNUSUAL for layout in fitting) or first.unnamed else layouts
         # Files of one run differ at most in their number of samples.
@@ -122,14 +111,15 @@ def _takes_labels(layout: Layout, part: Part, labels: list[Label], parts: int) -
 
 
 def _move_channels_last(part: Part, labels: list[Label], options: Options) -> None:
-    """PyTorch puts them after the samples. Labels that repeat along the first axis show that it is those."""
-    shape = part.spins.shape
-    if len(shape) < 4 or shape[1] > 3 or shape[1] >= min(shape[2:]):
+    """PyTorch puts them right after the samples."""
+    shape, sizes = part.spins.shape, {label.values.size for label in labels}
+    if len(shape) < 4 or shape[1] > MOST_CHANNELS or shape[1] >= min(shape[2:]):
         return
-    repeat = any(len(np.unique(label.values)) < label.values.size == shape[0] for label in labels)
-    labelled = any(label.values.size in (shape[1], shape[0] * shape[1]) for label in labels)
-    if not labelled and (
-        (options.expected.is_open and (repeat or all(label.values.size == 1 for label in labels)))
-        or shape[1:2] in options.expected.inner.values()
-    ):
+    if sizes & {shape[1], shape[0] * shape[1]}:
+        return
+    # Labels that repeat along the first axis show that it runs over samples, and not over temperatures.
+    repeat = sizes == {1} or any(
+        len(np.unique(each.values)) < each.values.size == shape[0] for each in labels
+    )
+    if (options.expected.is_open and repeat) or (shape[1],) in options.expected.inner.values():
         part.spins = np.moveaxis(part.spins, 1, -1)

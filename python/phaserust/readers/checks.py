@@ -100,7 +100,7 @@ class LayoutEvidence:
         return is_open and not (layout.is_flat or first.is_flat) and self._is_balanced(layout, _SHARE, 1)
 
     def refuse_chains(self) -> None:
-        """A table with columns that were taken for spins looks like one of chains too, so the user must say."""
+        """Rows with a column too many or too few look like chains too, so the user must say."""
         stride = max((1, self.shape[1]), key=self.found.__getitem__)
         strength, error = self.found[stride]
         usual = [self._weakest(layout) for layout in self.layouts if layout.rank < UNUSUAL]
@@ -208,7 +208,7 @@ class Neighbourhood:
         return np.asarray(values[np.argsort(np.argsort(-order, kind="stable"))][places])
 
     def misplaced(self, temperatures: Array, usual: Array) -> tuple[int, float] | None:
-        """If these or the usual labels fit clearly better in another order: a sample, and its better value."""
+        """If the labels fit clearly better in another order: a sample, and its better value."""
         loss = self._label_loss(temperatures, True)
         # An order that is chosen to fit gains up to a nat for each value by chance.
         margin = max(_CLEAR + len(np.unique(usual)), _CLEAR_SHARE * loss)
@@ -246,7 +246,7 @@ class Neighbourhood:
         )
 
     def diagonal(self) -> int:
-        """1 or −1 if only the diagonal (1, 1) or (1, −1) is a bond like those along the axes, and otherwise 0."""
+        """1 or −1 if only the diagonal (1, 1) or (1, −1) is coupled like the axes, and otherwise 0."""
         square, rising, falling = self.fields[0] + self.fields[1], *self.fields[2:]
         losses = [self._loss([square + extra]) for extra in (0, rising, falling, rising + falling)]
         best, second = np.argsort(losses)[:2]

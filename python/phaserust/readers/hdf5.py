@@ -72,7 +72,7 @@ def _fault(item: Any) -> str | None:
                 return f"it is a view of {piece.file_name}, which is missing; restore that file"
             with opened(path) as file:
                 if piece.dset_name not in file or _fault(file[piece.dset_name]):
-                    return f"it is a view of {piece.dset_name} in {path}, which was never written; run that again"
+                    return f"it is a view of {piece.dset_name} in {path}, which was never written; redo it"
         complete = sum(piece.vspace.get_select_npoints() for piece in pieces) >= item.size
     elif item.chunks:
         complete = item.id.get_num_chunks() >= np.prod(np.ceil(np.divide(item.shape, item.chunks)))

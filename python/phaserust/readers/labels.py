@@ -201,7 +201,7 @@ def _is_list(source: Source) -> bool:
 
 
 def _may_be_temperatures(values: Array) -> bool:
-    """Positive, and each value in one run or about as frequent as the others, unlike times and observables."""
+    """Positive, and each value in one run or as frequent as the others, unlike times and observables."""
     if values.dtype.kind not in "iuf" or values.min() <= 0:
         return False
     counts, runs = np.unique(values, return_counts=True)[1], 1 + np.count_nonzero(np.diff(values.ravel()))

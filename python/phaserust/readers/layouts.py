@@ -11,7 +11,9 @@ from .._base.checks import Array
 Shape = tuple[int, ...]
 
 #: Without a model, a last axis up to this long holds channels, unless the side before it is as short.
-_MOST_CHANNELS = 4
+MOST_CHANNELS = 4
+#: A lattice that is longer than this, relative to its width, is more often a table of flat rows.
+_LONGEST = 4
 #: Unless the user gives the shape, no side is shorter.
 _SHORTEST_SIDE = 3
 FEWEST_SITES = _SHORTEST_SIDE**2
@@ -60,11 +62,8 @@ class Layout(NamedTuple):
         return samples.reshape(-1, *self.shape)
 
     def __str__(self) -> str:
-        where = (
-            f"axis {self.axes.start}"
-            if len(self.axes) == 1
-            else f"axes {self.axes.start} to {self.axes.stop - 1}"
-        )
+        first, last = self.axes[0], self.axes[-1]
+        where = f"axis {first}" if first == last else f"axes {first} to {last}"
         return f"configurations of shape {self.shape} along {where} of the shape {self.view}"
 
 
@@ -88,38 +87,22 @@ class Expected:
 
         def order(layout: Layout) -> tuple[int, ...]:
             is_last, is_first = layout.axes.stop == len(layout.view), layout.axes.start == 0
-            place = (
-                0
-                if (is_first if column_major and len(layout.axes) > 1 else is_last)
-                else 1
-                if is_last or is_first
-                else 2
-            )
-            return (
-                layout.rank,
-                layout.reverse,
-                len(layout.cells) if layout.is_flat else -len(layout.axes),
-                place,
-            )
+            is_in_place = is_first if column_major and len(layout.axes) > 1 else is_last
+            # A row is rather a square than a cube, but three equal axes are rather a cube.
+            form = len(layout.cells) if layout.is_flat else -len(layout.axes)
+            return layout.rank, layout.reverse, form, not is_in_place, not (is_first or is_last)
 
-        runs = (range(start, stop) for start, stop in itertools.combinations(range(len(shape) + 1), 2))
-        return sorted(
-            [*(layout for axes in runs for layout in self._along(shape, axes)), *self._stacked(shape)],
-            key=order,
-        )
+        found = list(self._stacked(shape))
+        for start, stop in itertools.combinations(range(len(shape) + 1), 2):
+            found += self._along(shape, range(start, stop))
+        return sorted(found, key=order)
 
     def _along(self, view: Shape, axes: range) -> Iterator[Layout]:
         block, is_last = view[axes.start : axes.stop], axes.stop == len(view)
         inners = list(self.inner.items())
-        if (
-            self.is_open
-            and is_last
-            and len(view) > 2
-            and len(block) > 1
-            and block[-1] <= _MOST_CHANNELS
-            and block[-1] < block[-2]
-        ):
-            inners += [(count, (*inner, block[-1])) for count, inner in inners if axes.start > 0]
+        ends_short = len(block) > 1 and block[-1] <= min(MOST_CHANNELS, block[-2] - 1)
+        if self.is_open and is_last and axes.start > 0 and ends_short:
+            inners += [(count, (*inner, block[-1])) for count, inner in inners]
         for count, inner in inners:
             sites, remainder = divmod(math.prod(block), math.prod(inner))
             outer = block[: len(block) - len(inner)] if block[len(block) - len(inner) :] == inner else None
@@ -139,40 +122,32 @@ class Expected:
                     yield Layout(ROWS if is_usual else UNUSUAL, view, axes, cells, inner)
 
     def _grid(self, layout: Layout) -> Iterator[Layout]:
-        is_alone, is_even = not layout.leading, len(set(layout.cells)) == 1
-        # Unless the user asks for a cubic lattice, a lone cube is more often so many squares.
-        may_be_samples = len(layout.cells) > min(self.inner) and (is_alone or not is_even)
-        if is_even and not may_be_samples:
+        """The layout with its rank, unless it is too far-fetched."""
+        has_samples, is_even = bool(layout.leading), len(set(layout.cells)) == 1
+        is_compact = max(layout.cells) <= _LONGEST * min(layout.cells)
+        if len(layout.cells) > min(self.inner):
+            # Unless the user asks for a cubic lattice, an odd third axis more often runs over samples.
+            if is_even or has_samples:
+                yield layout if is_even and has_samples else layout._replace(rank=UNUSUAL)
+        elif is_even:
             yield layout
-        elif not is_alone and not may_be_samples and layout.axes.stop == len(layout.view):
+        elif has_samples and is_compact and layout.axes.stop == len(layout.view):
             yield layout._replace(rank=OBLONG)
-        elif is_even or not is_alone or (not may_be_samples and max(layout.cells) <= 4 * min(layout.cells)):
+        elif has_samples or is_compact:
             yield layout._replace(rank=UNUSUAL)
 
     def _stacked(self, shape: Shape) -> Iterator[Layout]:
         """Matrices one below the other, or one long stream of values."""
-        if self.cells is not None and len(shape) <= 2:
-            inner = self.inner[len(self.cells)]
-            count, remainder = divmod(math.prod(shape), math.prod(self.cells + inner))
-            if (
-                count > 1
-                and not remainder
-                and (
-                    len(shape) == 1 or (shape[1] == (self.cells + inner)[-1] and len(self.cells + inner) > 1)
-                )
-            ):
-                view = (count, *self.cells, *inner)
-                yield Layout(OBLONG, view, range(1, len(view)), self.cells, inner)
-        elif (
-            self.cells is None
-            and len(shape) == 2
-            and self.inner.get(2) == ()
-            and shape[0] > shape[1] >= _SHORTEST_SIDE
-            and shape[0] % shape[1] == 0
-        ):
-            yield Layout(
-                UNUSUAL, (shape[0] // shape[1], shape[1], shape[1]), range(1, 3), (shape[1],) * 2, ()
-            )
+        if self.cells is not None:
+            rank, cells, inner = OBLONG, self.cells, self.inner[len(self.cells)]
+        elif len(shape) == 2 and self.inner.get(2) == () and shape[1] >= _SHORTEST_SIDE:
+            rank, cells, inner = UNUSUAL, (shape[1], shape[1]), ()
+        else:
+            return
+        one = cells + inner
+        count, remainder = divmod(math.prod(shape), math.prod(one))
+        if count > 1 and not remainder and (len(shape) == 1 or (len(one) > 1 and shape[1:] == one[-1:])):
+            yield Layout(rank, (count, *one), range(1, 1 + len(one)), cells, inner)
 
 
 def _factorings(sites: int, count: int) -> Iterator[Shape]:

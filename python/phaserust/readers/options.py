@@ -1,7 +1,7 @@
 """What the user has said about the model and the lattice."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,7 +77,9 @@ class Options:
         if isinstance(self.model, Model):
             return {len(self.model.lattice.cells): self.model}
         kind, axes = LATTICES[self.lattice or "square"]
-        counts = [np.size(self.shape)] if np.ndim(self.shape) else [axes] if self.lattice else [2, 3]
+        counts = [axes] if self.lattice else [2, 3]
+        if isinstance(self.shape, Sized):
+            counts = [len(self.shape)]
         constants = ({"q": 2} if self.counts_states else {}) | self.constants
 
         def example(count: int) -> Model:

@@ -100,6 +100,9 @@ def _parts_of(source: Source, wanted: str | None, labels: Collection[str]) -> li
         stored: dict[str, Array] = {}
         for level in [*(owned.get(key[:depth], {}) for depth in range(len(key), -1, -1)), apart]:
             stored |= {name: values for name, values in level.items() if name not in stored}
+        # Of a list of labels, only the entry with the same number belongs to an entry of a list of arrays.
+        entry = key[-1].partition("[")[2]
+        stored = {name: stored[name] for name in stored if not entry or name.partition("[")[2] in ("", entry)}
         parts.append(Part(source, key, source.arrays[key], stored))
     return parts
 
@@ -124,9 +127,8 @@ def _spin_keys(source: Source, wanted: str | None, labels: Collection[str]) -> l
     labelled = {key[:-1] for key in source.arrays if plain(key[-1]) in labels}
     families: dict[str, list[Key]] = {}
     for key in keys:
-        families.setdefault("*" if key in labelled and arrays[key].ndim > 1 else family(key[-1]), []).append(
-            key
-        )
+        name = "*" if key in labelled and arrays[key].ndim > 1 else family(key[-1])
+        families.setdefault(name, []).append(key)
     sizes = {name: sum(arrays[key].size for key in members) for name, members in families.items()}
     shapes = {name: arrays[members[0]].shape[1:] for name, members in families.items()}
     largest = max(sizes, key=sizes.__getitem__)

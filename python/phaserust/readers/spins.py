@@ -19,6 +19,10 @@ def _some(array: Array) -> Array:
     return array[:: max(1, min(array.size // 2**16, len(array) // 8))]
 
 
+def has_fractions(array: Array) -> bool:
+    return array.dtype.kind == "f" and bool((_some(array) != _some(array).round()).any())
+
+
 def unpacked(array: Array, expected: Expected) -> Array:
     if array.min() < 0 or array.max() > 255 or (array % 1).any():
         raise ValueError("packed bits must be whole numbers from 0 to 255")
@@ -69,7 +73,8 @@ def angles_of_pairs(array: Array, way: int) -> Array:
         cos, sin = np.moveaxis(pairs[batch], -1, 0)
         if not (unit := np.abs(np.hypot(cos, sin) - 1) < _TOLERANCE).all():
             raise ValueError(
-                f"row {batch.start + np.argwhere(~unit)[0, 0]} holds a (cos, sin) pair that is NaN or no unit vector"
+                f"row {batch.start + np.argwhere(~unit)[0, 0]} holds a (cos, sin) pair "
+                "that is NaN or no unit vector"
             )
         angles[batch] = np.arctan2(sin, cos)
     return angles
@@ -121,7 +126,8 @@ def radians(angles: Array, degrees: bool | None) -> Array:
     largest = float(np.abs(some).max())
     if degrees is None and _MOST_RADIANS < largest <= 360:
         raise ValueError(
-            f"its angles reach {largest:.4g}, so they look like degrees; set degrees, or turn it off if they are unwrapped radians"
+            f"its angles reach {largest:.4g}, so they look like degrees; set degrees, "
+            "or turn it off if they are unwrapped radians"
         )
     if (
         degrees is None
@@ -129,20 +135,22 @@ def radians(angles: Array, degrees: bool | None) -> Array:
         and (0.99 < largest <= 1 or (1.98 < largest <= 2 and some.min() >= 0))
     ):
         raise ValueError(
-            f"its values end at {largest:.0f}, so they look like Ising spins, or angles in units of π; if they are radians, turn degrees off"
+            f"its values end at {largest:.0f}, so they look like Ising spins, or angles in units of π; "
+            "if they are radians, turn degrees off"
         )
     return angles
 
 
 def numbered_states(values: Array, q: int | None, planar: bool, degrees: bool | None) -> tuple[Array, int]:
     """States from 0, and how many there are."""
-    if planar and (degrees or (_some(values) % 1).any()):
+    if planar and (degrees or has_fractions(values)):
         if q is None:
             raise ValueError("clock spins that are given as angles need the option q")
         steps = radians(values, degrees) * (q / (2 * np.pi))
         if (off := ~(np.abs(steps - steps.round()) < q * _TOLERANCE / 2)).any():
             raise ValueError(
-                f"configuration {np.argwhere(off)[0, 0]} holds the angle {values[off][0]}, which is none of {q} directions"
+                f"configuration {np.argwhere(off)[0, 0]} holds the angle {values[off][0]}, "
+                f"which is none of {q} directions"
             )
         return steps.round() % q, q
     low, high = float(values.min()), float(np.nan_to_num(values.max(), nan=255))

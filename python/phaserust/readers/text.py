@@ -120,7 +120,8 @@ class _Form(NamedTuple):
             cells = [cell.strip() for cell in _respelled(line, self.delimiter).split(self.delimiter)]
             for column, cell in enumerate(cells):
                 if column not in self.words and not (_is_number(cell) and np.isfinite(float(cell))):
-                    yield f"line {number}, column {column + 1} holds {cell[:40]!r}, which is no finite number; correct it"
+                    place = f"line {number}, column {column + 1}"
+                    yield f"{place} holds {cell[:40]!r}, which is no finite number; correct it"
             if len(cells) != self.width:
                 yield (
                     f"line {number} has {len(cells)} values, but the other rows have {self.width}; "

@@ -182,10 +182,12 @@ def test_a_line_of_labels_above_each_configuration(label, shape):
     assert_read("run.txt")
 
 
-def test_matrices_one_below_the_other_and_samples_in_columns():
+def test_stacked_matrices_samples_in_columns_and_strings_of_bits():
     for t, block in PAIRS:
         np.savetxt(f"stack_T{t}.txt", block.reshape(-1, 8), "%d")
         np.savetxt(f"columns_T{t}.txt", block.reshape(20, 64).T, "%d")
+        np.savetxt(f"bits_T{t}.txt", block.reshape(20, 64) > 0, "%d", delimiter="")
+    assert_read("bits*")
     assert_read("stack*")
     assert_read("columns*")
 

@@ -108,7 +108,8 @@ class LayoutEvidence:
             lines, length = ("rows", self.shape[1]) if stride == 1 else ("columns", self.shape[0])
             raise ValueError(
                 f"its values are coupled only along its {lines} of {length:,}; if those are chains, give "
-                f'the options lattice="chain" and size={length}, and otherwise the true lattice or shape'
+                f'the options lattice="chain" and size={length}; otherwise give the true lattice or shape, '
+                "or remove what is no spin"
             )
 
 

@@ -49,7 +49,7 @@ def _signs(values: Array, middle: float) -> Array:
 
 
 def _middle(values: Array) -> float:
-    return float(np.mean(np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0), dtype=float))
+    return float(np.nan_to_num(values.astype(float), posinf=0, neginf=0).mean())
 
 
 class Entries:

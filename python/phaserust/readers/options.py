@@ -79,6 +79,10 @@ class Options:
         kind, axes = LATTICES[self.lattice or "square"]
         counts = [axes] if self.lattice else [2, 3]
         if isinstance(self.shape, Sized):
+            if self.lattice and kind == "hypercubic" and len(self.shape) != axes:
+                raise ValueError(
+                    f"shape must have {axes} sides on the {self.lattice} lattice, not {self.shape}"
+                )
             counts = [len(self.shape)]
         constants = ({"q": 2} if self.counts_states else {}) | self.constants
 

@@ -21,6 +21,8 @@ _COMMENT = re.compile(r'(?!#N/A|#[A-Z/0]+[!?])("?#|%|!|//|```|[-=_*|: +]{3,}$)')
 _LABEL_LINE = re.compile(
     r"[^\W\d][^=:,;]{0,30}[=:]\s*[-+−]?\.?\d(?!.*([\s,;]+[-+−]?[\d.]+){3})|[^\W\d]+\s+[-+]?[\d.]+$"
 )
+# A configuration with no separators, which would otherwise be one large number.
+_BITS = re.compile(r"[01]{9,}")
 # So many rows, spread over the table, vote on its form, so that a faulty one is the one that gets named.
 _VOTES = 3
 
@@ -39,7 +41,10 @@ def _lines(stream: IO[bytes]) -> list[_Line]:
     content = str(decoded)
     del decoded
     lines = (_Line(number, line.strip(_PADDING)) for number, line in enumerate(content.splitlines(), 1))
-    return [line for line in lines if line.text.strip(_PADDING + '"')]
+    filled = (line for line in lines if line.text.strip(_PADDING + '"'))
+    return [
+        line._replace(text=" ".join(line.text)) if _BITS.fullmatch(line.text) else line for line in filled
+    ]
 
 
 def _is_number(word: str) -> bool:

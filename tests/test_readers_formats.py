@@ -119,6 +119,9 @@ def test_matlab_cells_structs_and_sparse_matrices():
         assert_read("run.mat")
     savemat("run.mat", {"spins": cells([*last[:3], last[3][..., :7]], 4), "T": GRID})
     assert_read("run.mat", slice(67))
+    labels = cells([np.full(20, 1.8), np.full(10, 2.3)], 2)
+    savemat("run.mat", {"spins": cells([last[0], last[1][..., :10]], 2), "T": labels})
+    assert_read("run.mat", slice(30))
 
 
 def test_matlab_version_7_3():
@@ -179,10 +182,12 @@ def test_a_line_of_labels_above_each_configuration(label, shape):
     assert_read("run.txt")
 
 
-def test_matrices_one_below_the_other_and_samples_in_columns():
+def test_stacked_matrices_samples_in_columns_and_strings_of_bits():
     for t, block in PAIRS:
         np.savetxt(f"stack_T{t}.txt", block.reshape(-1, 8), "%d")
         np.savetxt(f"columns_T{t}.txt", block.reshape(20, 64).T, "%d")
+        np.savetxt(f"bits_T{t}.txt", block.reshape(20, 64) > 0, "%d", delimiter="")
+    assert_read("bits*")
     assert_read("stack*")
     assert_read("columns*")
 

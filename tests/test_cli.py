@@ -92,6 +92,15 @@ def test_files_of_several_sizes_along_any_parameter_are_scaled(run):
     assert abs(found["transition"]["value"] - 0.44069) < 3 * found["transition"]["error"] < 0.03
 
 
+def test_collapse_of_a_table(run):
+    sizes, x = np.repeat([8, 16, 32], 21), np.tile(np.linspace(0.4, 0.6, 21), 3)
+    y = np.tanh((x - 0.51) * sizes**0.75) + np.random.default_rng(0).normal(0, 0.005, 63)
+    np.savetxt("u.csv", np.column_stack([x, sizes, y, np.full(63, 0.005)]), delimiter=",", header="p,L,U,dU")
+    assert "--columns" in run("collapse u.csv", fails=True)
+    found = json.loads(run("collapse u.csv --columns L,p,3,dU --json"))["critical"]
+    assert abs(found["value"] - 0.51) < 4 * found["error"] < 0.02
+
+
 def test_measure(run, tmp_path):
     found = json.loads(
         run("measure ising --size 4x6 -J 2 -T 3,5 --update wolff,heat_bath --seed 1 --json --out here")

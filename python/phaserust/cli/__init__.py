@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import diagnosis, dynamics, reproduction, samples
+from . import diagnosis, dynamics, reproduction, samples, scaling
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -17,6 +17,7 @@ for command in (
     diagnosis.diagnose,
     samples.sample,
     samples.measure,
+    scaling.collapse,
     dynamics.langevin,
     reproduction.reproduce,
 ):

@@ -59,7 +59,8 @@ def one_for_each(name: str, values: ArrayLike, count: int) -> Reals:
 def checked_parameters(parameters: object, count: int) -> dict[str, Reals]:
     if not isinstance(parameters, Mapping):
         raise TypeError(
-            f'parameters must be a dict from names to values, such as {{"g": g}}, not {type(parameters).__name__}'
+            'parameters must be a dict from names to values, such as {"g": g}, '
+            f"not {type(parameters).__name__}"
         )
     if not 1 <= len(parameters) <= 2:
         raise ValueError(f"parameters must be one or two, not {len(parameters)}")

@@ -243,7 +243,7 @@ class Snapshots(Displayed):
         return varying[0]
 
     def binned(self, count: int) -> Self:
-        """The samples with each parameter replaced by its mean in one of at most so many equally filled bins."""
+        """The samples with each parameter replaced by its mean in one of so many equally filled bins."""
         parameters = {}
         for (name, labels), places in zip(self.parameters.items(), self.places, strict=True):
             counts = np.bincount(places)

@@ -337,7 +337,7 @@ def _mixing(probe: Probe, measured: Measurements) -> tuple[float, float, float]:
             times.append((0.5, 0.0) if counts.max() == 1 == len(series) else (np.nan, np.nan))
     longest, error = times[int(np.argmax([time for time, _ in times]))] if times else (np.nan, np.nan)
     return (
-        time,
+        longest,
         error,
         float(np.sqrt(1 + (max(ratios) - 1) * len(counts) / counts.sum())) if ratios else np.nan,
     )

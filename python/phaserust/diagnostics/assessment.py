@@ -85,7 +85,7 @@ def scaling_sizes(data: Snapshots, scaling: bool | Sequence[int]) -> tuple[int, 
 def add_scaling(
     found: Assessment, sets: list[Snapshots], sizes: tuple[int, ...] | None, seed: int, progress: bool | None
 ) -> None:
-    """Scales the user's own sizes, or else the stated model if it holds, or else the inferred one if it fits."""
+    """Scales the user's own sizes, or else the stated model if it holds, or else an inferred one."""
     data, own_seed = sets[-1], child_seed(seed, 5)
     try:
         if len(sets) > 1:

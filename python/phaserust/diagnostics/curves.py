@@ -98,7 +98,7 @@ class Curve(Peaked):
 
     @cached_property
     def log_ratio_slope(self) -> Signal:
-        """The slope of a network's ln R, averaged over the guesses, where R is the ratio of its two outputs."""
+        """The slope of a network's ln R, averaged over the guesses. R is the ratio of its outputs."""
         return Smoother(self.folds).derivative(self.score)
 
     @property

@@ -128,7 +128,7 @@ def _same(first: Reals, second: Reals) -> bool:
 
 
 def _retrain(curves: dict[str, Curve], target: Curve, formula: Formula, progress: bool | None) -> list[str]:
-    """Gives the network on the spins more room if it falls short of the formula, and says where that helped."""
+    """Gives a network more room if it falls short of the formula, and says where that helped."""
     name, curve = next(iter(curves.items()))
     # Raw angles and vortices are shown for what they teach, and no network recovers the bonds from them.
     if name != "spins" or not falls_short(curve, target) or min(formula.space.cells) <= 2:

@@ -129,7 +129,7 @@ class Smoother:
 
 
 def sharpest_sensitivity(folds: Folds, score: Array, trainings: Sequence[Array]) -> Signal:
-    """With as little smoothing as the noise allows, since smoothing pulls a lopsided peak to its heavy side."""
+    """With as little smoothing as the noise allows, since it pulls a lopsided peak to one side."""
     blur, signal = BLUR, Smoother(folds).sensitivity(score, trainings)
     finest = max(_LEAST_BLUR, _LEAST_WIDTH * np.diff(folds.values).min() / np.ptp(folds.values))
     while signal.found and (blur := blur / 2) >= finest:

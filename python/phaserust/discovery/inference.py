@@ -207,9 +207,8 @@ def _thermal(data: Snapshots) -> Snapshots:
         raise TypeError(f"data must be Snapshots or a Dataset, not {type(data).__name__}")
     if list(data.parameters) != ["T"] or data.axes["T"][0] < 0:
         raise ValueError(
-            f'data must have the one parameter "T", a temperature, not {
-                (" and ").join(data.parameters)
-            } with these values; '
+            'data must have the one parameter "T", a temperature that is not negative, '
+            f"but have {data.extent}; "
             "at a single temperature, T = 1 gives the couplings in units of it"
         )
     if data.lattice.kind == "graph" or isinstance(data.geometry.spins, RealValues):

@@ -27,7 +27,7 @@ def _means(
 
 
 def lowest_periodic(terms: Mapping[Product, float], space: Space) -> tuple[Array, float]:
-    """The configuration of the lowest energy among those with a short period, and its energy for each cell."""
+    """The lowest configuration among those with a short period, and its energy for each cell."""
     states, cells = space.spins.states, space.cells
     best, lowest = np.full(space.shape, states[-1]), np.inf
     for period in itertools.count(1):

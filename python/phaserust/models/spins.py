@@ -83,7 +83,7 @@ class Spins(ABC):
 
     @abstractmethod
     def transformed(self, spins: Array, group: SpinGroup, rng: np.random.Generator, draws: int = 1) -> Array:
-        """Samples under a random member of the group: the same for all, or where it is cheap one of `draws`."""
+        """Samples under a random member of the group: one for all, or where it is cheap one of `draws`."""
 
     @abstractmethod
     def colouring(self, spins: Array) -> Colouring: ...

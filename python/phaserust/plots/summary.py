@@ -32,7 +32,7 @@ def _draw_order(result: "Diagnosis", ax: Axes) -> None:
 
 
 def summary_figure(result: "Diagnosis", figure: Figure | None = None) -> Figure:
-    """Samples along the scan, and below them the leading term of the formula, the order and the transition."""
+    """Samples along the scan, and below them the formula's leading term, the order and the transition."""
     figure, data, transition = own_figure(figure, 9.6, 4.9), result.data, result.transition
     upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=(1, 1.7))[:, 0]
     points = np.unique(np.linspace(0, len(data.rows_by_point) - 1, 6).round().astype(int)).tolist()

@@ -23,7 +23,7 @@ def rung_count(model: Model, temperatures: Reals) -> float:
 
 
 def ladder(model: Model, temperatures: Reals, members: list[int]) -> tuple[list[float], list[int]]:
-    """The members' temperatures, with helping rungs between them and up to a hot end, and the member at each."""
+    """The members' temperatures, with helping rungs up to a hot end, and the member at each rung."""
     anchors = sorted((float(temperatures[place]), place) for place in members)
     if rung_count(model, temperatures[members]) > LONGEST_LADDER:
         raise EquilibrationError(

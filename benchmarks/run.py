@@ -11,10 +11,13 @@ import sys
 SECTIONS = {
     "headline": ("updates", "Headline kernels, for each site and step"),
     "variety": ("updates", "Other models and updates, for each site and step"),
+    "hamiltonians": ("hamiltonians", "Other Hamiltonians, for each site and step"),
     "sizes": ("updates", "Sizes and numbers of chains, for each site and step"),
     "data_sets": ("runs", "Whole data sets"),
     "threads": ("runs", "Two threads against one"),
     "observables": ("runs", "Observables"),
+    "analyses": ("analyses", "Scans and discovery"),
+    "commands": ("analyses", "Whole commands"),
     "networks": ("learning", "Networks"),
     "dynamics": ("dynamics", "Langevin dynamics, for each coordinate and step"),
     "files": ("files", "Reading 50,000 × 1,024 spins"),

@@ -16,7 +16,7 @@ def row(label, model, update, temperature, chains, peer_model=None):
     ours.advance(4, update)
     step = per_step(lambda steps: ours.advance(steps, update)) / chains
     sites = model.n_sites
-    work = f"{label}, {update}, {chains:,} chain{'s' * (chains > 1)}"
+    work = f"{label}, {update}, {chains:,} {'chains' if chains > 1 else 'chain'}"
     return Row(work, peer, step / sites, theirs / sites)
 
 
@@ -32,6 +32,8 @@ def headline():
 
 
 def variety():
+    yield row("Ising L = 7, T = 1.8", pr.Ising(7), "metropolis", 1.8, 1)
+    yield row("Ising L = 333, T = 3.2", pr.Ising(333), "wolff", 3.2, 1)
     square = pr.Lattice(32)
     normal = np.random.default_rng(0).normal(size=len(square.edges))
     cases = [

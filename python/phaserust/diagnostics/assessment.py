@@ -54,7 +54,7 @@ def assess(data: Snapshots, seed: int) -> Assessment:
 
 def _check(data: Snapshots, model: Model, seed: int) -> Finding:
     finding = check_model(data, model, seed)
-    if finding.answer is None and data.settings.get("kind") == "sample":
+    if finding.answer is None and data.settings.get("kind") in ("sample", "scan"):
         return Finding(True, "they were drawn from it, and passed the tests of equilibrium")
     return finding
 
@@ -85,7 +85,7 @@ def scaling_sizes(data: Snapshots, scaling: bool | Sequence[int]) -> tuple[int, 
 def add_scaling(
     found: Assessment, sets: list[Snapshots], sizes: tuple[int, ...] | None, seed: int, progress: bool | None
 ) -> None:
-    """Scales the user's own sizes, or else the stated model if it holds, or else the inferred one if it fits."""
+    """Scales the user's own sizes, or else the stated model if it holds, or else an inferred one."""
     data, own_seed = sets[-1], child_seed(seed, 5)
     try:
         if len(sets) > 1:

@@ -82,7 +82,7 @@ def diagnose(
 
 
 def _by_size(data: Snapshots | Sequence[Snapshots]) -> list[Snapshots]:
-    sets = list(data) if isinstance(data, list | tuple) else [data]
+    sets: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
     if not sets or not all(isinstance(one, Snapshots) for one in sets):
         raise TypeError(f"data must be a Dataset, Snapshots or a list of them, not {type(data).__name__}")
     return sorted(sets, key=lambda one: one.geometry.n_sites)
@@ -128,7 +128,7 @@ def _same(first: Reals, second: Reals) -> bool:
 
 
 def _retrain(curves: dict[str, Curve], target: Curve, formula: Formula, progress: bool | None) -> list[str]:
-    """Gives the network on the spins more room if it falls short of the formula, and says where that helped."""
+    """Gives a network more room if it falls short of the formula, and says where that helped."""
     name, curve = next(iter(curves.items()))
     # Raw angles and vortices are shown for what they teach, and no network recovers the bonds from them.
     if name != "spins" or not falls_short(curve, target) or min(formula.space.cells) <= 2:

@@ -9,7 +9,7 @@ import phaserust as pr
 from phaserust.scaling import locate_transition, network_scaling
 
 pytestmark = pytest.mark.slow
-SEED = 31
+SEED = 41
 
 
 def cubic(size):

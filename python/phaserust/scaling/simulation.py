@@ -35,6 +35,8 @@ _FEWEST_SAMPLES, _MOST_SAMPLES, _EXPLORING_SAMPLES = 4000, 150_000, 1000
 _MOST_KEPT = 20_000
 #: A default size is left out if its fewest samples would take longer, once there are enough sizes.
 _MOST_SECONDS, _ENOUGH_SIZES = 3.0, 4
+#: Only large sizes can decide on a barrier, so they may take this many times longer.
+_BARRIER_PATIENCE = 6
 #: Samples spaced to be independent waste most of what the chains did, and a record costs two sweeps.
 _RECORDS_PER_SPACING = 8
 #: The records of one block, in number and, where configurations are kept, in bytes.
@@ -157,8 +159,7 @@ class Simulation(Source):
         # The correlation time of a local update grows as about L².
         growth = (size / smaller[-1]) ** (self.dimension + 2)
         seconds = _FEWEST_SAMPLES * _seconds_per_sample(self._tunings[smaller[-1]]) * growth
-        # Only the larger sizes can decide on a barrier.
-        patience = 2 if self._tunings[smaller[-1]].request.bias else 1
+        patience = _BARRIER_PATIENCE if self._tunings[smaller[-1]].request.bias else 1
         if seconds > patience * _MOST_SECONDS * self.effort:
             self.sizes = smaller
         return size in self.sizes
@@ -289,7 +290,10 @@ def _starts_disagree(energies: Reals, has_hot_starts: bool) -> bool:
 def _seconds_per_sample(tuning: Tuning) -> float:
     model = tuning.request.model
     width = model.native.bundle_width(BIT_LANES, tuning.spacing.schedule)
-    return Block(Recording(model), np.ones(width), (), Stage(), tuning.spacing, 1).cost() / width / 1e9
+    block = Block(Recording(model), np.ones(width), (), Stage(), tuning.spacing, 1)
+    # In a vector of bits, each binary digit of a spin takes its own work.
+    digits = math.ceil(math.log2(model.q)) if width == BIT_LANES else 1
+    return digits * block.cost() / width / 1e9
 
 
 def _rounded(temperature: float) -> float:

@@ -134,7 +134,7 @@ class EnergyMachine(Machine):
         return {"parameters": path.reshape(-1, *family.parameter_shape)}
 
     def score_samples(self, X: ArrayLike) -> Reals:
-        """Hyvärinen's score ∇²E − |∇E|²/2 of each state.
+        """Hyvärinen's score ∇²E − (∇E)²/2 of each state.
 
         It needs no Z, and the true energy has the highest mean.
         """

@@ -22,9 +22,7 @@ def collapse(
     ],
     columns: Annotated[
         str | None,
-        Option(
-            help="The size, the parameter, the value and its error, by name or by number from 1, as in L,T,U,dU."
-        ),
+        Option(help="The size, the parameter, the value and its error, by name or number, as in L,T,U,4."),
     ] = None,
     out: opt.Folder = None,
     overwrite: opt.Overwrite = False,

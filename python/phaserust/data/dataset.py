@@ -19,7 +19,7 @@ class Dataset(Snapshots):
     Parameters
     ----------
     model : Model
-    configurations : array of shape (n, *model.shape), or flat rows
+    configurations : array of shape ``(n, *model.shape)``, or flat rows
     temperature : float or array of shape (n,)
         Values that differ only by rounding become one temperature.
     chain : array of shape (n,), optional

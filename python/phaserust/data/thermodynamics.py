@@ -51,8 +51,8 @@ class Measurements(NamedTuple):
 class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
     """Thermal averages by name, each an `Estimate` of arrays over `temperatures`.
 
-    All are per site. ``"energy"``, ``"magnetization"`` ⟨|m|⟩, ``"magnetization_squared"``,
-    ``"specific_heat"``, ``"susceptibility"`` N(⟨m²⟩ − ⟨|m|⟩²)/T and ``"binder"`` 1 − ⟨m⁴⟩/(3⟨m²⟩²) are
+    All are per site. ``"energy"``, ``"magnetization"`` ⟨\\|m\\|⟩, ``"magnetization_squared"``,
+    ``"specific_heat"``, ``"susceptibility"`` N(⟨m²⟩ − ⟨\\|m\\|⟩²)/T and ``"binder"`` 1 − ⟨m⁴⟩/(3⟨m²⟩²) are
     always there. Where they apply there are also the same with ``"staggered_"`` before them,
     ``"signed_magnetization"``, ``"helicity_modulus"``, ``"vortex_density"``, ``"correlation_length"``,
     each group of a `Hamiltonian`'s terms, and ``"correlation_function"``, which has a column for each of

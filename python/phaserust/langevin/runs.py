@@ -46,9 +46,9 @@ class Run:
     Attributes
     ----------
     time : ndarray of shape (records,)
-    positions : ndarray of shape (records, n_runs, replicas, *shape), or None
+    positions : ndarray of shape ``(records, n_runs, replicas, *shape)``, or None
         None if only observables were recorded. XY angles lie in [0, 2π).
-    final : ndarray of shape (n_runs, replicas, *shape)
+    final : ndarray of shape ``(n_runs, replicas, *shape)``
         The state after the last step, from which another run can `start`.
     signs : ndarray of shape (n_runs,)
         The sign of the force after the last step. A rejected step of the force reverses it.

@@ -232,7 +232,7 @@ class Model(Immutable, ABC):
             ``"vortex_density"``, the mean of \\|vorticity\\|; ``"winding_wall"``, which says whether
             domains of two different states both wind round the lattice; or, for a `Hamiltonian`, the
             mean product of a group of terms.
-        configurations : array of shape (..., *shape), or flat rows
+        configurations : array of shape ``(..., *shape)``, or flat rows
         """
         choice("name", name, self.observables)
         spins = self.validate(configurations)

@@ -83,8 +83,9 @@ class LayoutEvidence:
         if best != usual[0] or lead > 2 * _FAINT:
             return best, f"it fits best, by {lead:.0f} nats"
         loss = self.entries.loss(best.sides)
-        for other in usual:
-            if other not in rivals and self.entries.loss(other.sides) < loss - _FAINT:
+        for other in self.layouts:
+            is_likely = other.rank < UNUSUAL or len(set(other.cells)) == 1
+            if is_likely and other not in rivals and self.entries.loss(other.sides) < loss - _FAINT:
                 raise ValueError(tie(best, other))
         return None
 

@@ -11,6 +11,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from typing import IO, Any
 
 import numpy as np
@@ -107,14 +108,10 @@ def _conversion(path: str, kind: str) -> str:
 
 def _npy(source: Source, name: str, stream: IO[bytes]) -> None:
     """Repeated calls of `numpy.save` on one open file leave several arrays in it."""
-    npy, arrays = np.lib.format, []
-    while magic := stream.read(npy.MAGIC_LEN):
-        try:
-            is_first_version = npy.read_magic(io.BytesIO(magic)) == (1, 0)
-            header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-            shape, fortran, dtype = header(stream)
-        except (ValueError, SyntaxError) as error:
-            raise EOFError(error) from error
+    arrays = []
+    # A header is one line, after ten bytes that may be anything.
+    while start := stream.read(10):
+        shape, fortran, dtype = _npy_header(start + stream.readline())
         if dtype.hasobject:
             source.faults[name,] = _conversion(
                 source.path, "npz" if suffix_of(source.path) == ".npz" else "npy"
@@ -128,6 +125,17 @@ def _npy(source: Source, name: str, stream: IO[bytes]) -> None:
         source.add((name,), arrays[0])
     else:
         source.add((), {f"{name}[{index}]": array for index, array in enumerate(arrays)})
+
+
+@lru_cache
+def _npy_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Cached, since parsing it takes longer than reading a small file."""
+    npy, stream = np.lib.format, io.BytesIO(header)
+    try:
+        parse = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        return parse(stream)
+    except (ValueError, SyntaxError) as error:
+        raise EOFError(error) from error
 
 
 def _values(stream: IO[bytes], count: int, dtype: np.dtype[Any]) -> Array:

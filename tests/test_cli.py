@@ -69,7 +69,7 @@ def test_a_users_file_with_a_grid(run, ising_data):
 
 
 def test_a_scan_of_one_coupling_and_a_diagram_of_two(run, tmp_path):
-    run("scan ising --size 12 -J -1 --h 0:4.5:0.25 -T 1.5 --samples 200 --seed 1 --out field.h5")
+    run("scan ising --size 32 -J -1 --h 0:4.5:0.15 -T 1.5 --samples 300 --seed 1 --out field.h5")
     found = json.loads(run("diagnose field.h5 --seed 1 --json"))
     assert (found["parameter"], found["model"], found["order"]["name"]) == ("h", None, "staggered")
     assert found["peak"]["value"] == pytest.approx(2.7, abs=0.25)

@@ -166,6 +166,11 @@ class Model(Immutable, ABC):
         return self.is_frustrated
 
     @property
+    def has_many_valleys(self) -> bool:
+        """Whether a cold chain is likely to need tempering."""
+        return self.is_frustrated
+
+    @property
     def may_break_lattice_symmetry(self) -> bool:
         """Whether ordered states may differ by more than a symmetry of the spins alone."""
         return self.is_frustrated

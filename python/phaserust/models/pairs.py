@@ -89,6 +89,11 @@ class PairModel(Model):
         return self.ground_state is None
 
     @property
+    def has_many_valleys(self) -> bool:
+        # A field frustrates an antiferromagnet, but leaves it only the valleys that a symmetry exchanges.
+        return self.is_frustrated and not (np.ndim(self.J) == 0 and self.is_antiferromagnet)
+
+    @property
     def cold_start(self) -> Array:
         return self.ordered() if self.ground_state is None else self.ground_state
 

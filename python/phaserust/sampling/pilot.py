@@ -18,7 +18,7 @@ from .request import Request
 from .runner import Runner
 from .updates import Schedule, Update, describe, resolve, reversible
 
-#: A frustrated model is tempered at once if its ladder is this short.
+#: A model with many valleys is tempered at once if its ladder is this short.
 _SHORT_LADDER = 32
 #: Otherwise, a model that tempering can help first gets this many sweeps without it.
 _PLAIN_BUDGET = 5000
@@ -139,7 +139,7 @@ def _may_temper(request: Request) -> bool:
 def _first_guesses(request: Request) -> list[Tuning]:
     model, temperatures = request.model, request.temperatures
     if request.tempering or (
-        _may_temper(request) and model.is_frustrated and rung_count(model, temperatures) <= _SHORT_LADDER
+        _may_temper(request) and model.has_many_valleys and rung_count(model, temperatures) <= _SHORT_LADDER
     ):
         return [_tempered(request, list(range(len(temperatures))))]
     automatic = reversible(model) if request.bias else resolve(model, "auto")

@@ -104,6 +104,13 @@ def test_a_folder_in_use_is_refused_and_an_error_frees_it(tmp_path):
         assert checkpoint.seed == 1
 
 
+def test_a_scan_of_other_models_is_refused_though_it_starts_alike(tmp_path):
+    grid = {"h": [0, 0.5], "T": 2}
+    pr.scan(lambda h: pr.Ising(4, 1, h), grid, 20, seed=1, checkpoint=tmp_path)
+    with pytest.raises(ValueError, match="model"):
+        pr.scan(lambda h: pr.Ising(4, 1 + h, h), grid, 20, seed=1, checkpoint=tmp_path)
+
+
 def test_leftovers_are_cleared_and_a_users_folder_is_left_alone(tmp_path):
     energies(tmp_path)
     (tmp_path / ".piece-1-0-0.npz.0123abcd.partial").write_bytes(b"half")

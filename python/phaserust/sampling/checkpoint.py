@@ -38,7 +38,7 @@ class Checkpoint:
             first = first or repr(model)
             digest.update(model.fingerprint)
         # Another version may draw other numbers, and half of each run is no run.
-        run = {"version": _core.__version__, "model": f"{first} {digest.hexdigest()[:16]}", **settings}
+        run = {**settings, "version": _core.__version__, "model": f"{first} {digest.hexdigest()[:16]}"}
         self._run: dict[str, Any] = json.loads(json.dumps(run))
 
     def __enter__(self) -> Self:

@@ -10,11 +10,13 @@ from . import options as opt
 from .output import Output, then_print
 
 if TYPE_CHECKING:
+    from .._base.checks import Reals
     from ..data.snapshots import Snapshots
     from ..diagnostics import Diagnosis
     from ..discovery import PhaseDiagram
 
 _FILES = ("report.html", "curves.png", "diagnosis.json")
+_FEWEST_VALUES = 4
 _DIAGRAM_FILES = ("report.html", "diagram.png", "diagram.json")
 
 
@@ -106,9 +108,11 @@ def diagnose(
         )
     output = Output(out, kind.name if kind else "diagnosis", {*_FILES, *_DIAGRAM_FILES}, overwrite)
     couplings = {"J": coupling, "h": field, "D": vacancy, "J2": diagonal}
+    for_scans = opt.given(network=network, sizes=sizes, scaling=scaling or None)
     with limit_threads(jobs):
         if kind:
             job = make_job(kind.name, (size, lattice, boundary), q, temperatures, samples, **couplings)
+            _check_axes(job.axes, for_scans)
             sets: list[Any] = [job.draw(quench, seed=child_seed(seed, 9), n_jobs=jobs)]
         else:
             shape = None if size is None else cells[0] if len(cells := opt.sides(size)) == 1 else cells
@@ -117,7 +121,9 @@ def diagnose(
             )
             sets = pr.read_sizes(sources, **for_files, **described, **opt.single(**couplings))
         result: Diagnosis | PhaseDiagram
-        if sum(len(values) > 1 for values in sets[-1].axes.values()) > 1:
+        if _check_axes(sets[-1].axes, for_scans) > 1:
+            if len(sets) > 1:
+                raise ValueError("a phase diagram is of one lattice size; name the files of one")
             result = pr.phase_diagram(sets[-1], seed=seed)
         else:
             wanted = bool(kind and sets[-1].model and quench is None) if scaling is None else scaling
@@ -132,6 +138,18 @@ def diagnose(
         with then_print(text if as_json else _summary(result, sets)):
             names = _save(result, text, output)
     output.announce(*names)
+
+
+def _check_axes(axes: "dict[str, Reals]", for_scans: dict[str, Any]) -> int:
+    """The number of parameters that vary."""
+    varying = {name: len(values) for name, values in axes.items() if len(values) > 1}
+    if short := [name for name, count in varying.items() if count < _FEWEST_VALUES]:
+        raise ValueError(f"{short[0]} must have one value or at least four, not {varying[short[0]]}")
+    if len(varying) > 1 and for_scans:
+        raise ValueError(
+            f"--{next(iter(for_scans))} does not apply to a phase diagram; fix one of {' and '.join(varying)}"
+        )
+    return len(varying)
 
 
 def _labels(text: str | None) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from .._base.checks import Reals, choice
 from .._base.files import PathLike
 from ..data.snapshots import Snapshots
-from ..models import Lattice, Model, named_model
+from ..models import Hamiltonian, Lattice, Model, named_model
 from ..models.catalogue import model_class
 from ..models.lattice import LATTICES
 from ..sampling import quench, sample, sample_to_file, scan
@@ -37,6 +37,11 @@ class Job:
     def model(self) -> Model:
         """At the first point."""
         return self.make(**{name: float(values[0]) for name, values in self.scanned.items()})
+
+    @property
+    def axes(self) -> dict[str, Reals]:
+        """The parameters that have several values."""
+        return self.scanned | ({"T": self.temperatures} if len(self.temperatures) > 1 else {})
 
     def draw(self, sweeps: int | None, out: PathLike | None = None, **run: Any) -> Snapshots | None:
         """The samples, in equilibrium or quenched for so many sweeps. With `out`, they go to that file."""
@@ -92,4 +97,7 @@ def _usual_temperatures(model: Model) -> Reals:
     """For the square Ising and XY models these are the grids of Suchsland and Wessel."""
     orders_late = model.spins.planar and not 0 < model.q < 5 and len(model.lattice.cells) == 2
     shares = np.linspace(2 / 15, 16 / 15, 29) if orders_late else np.linspace(1 / 3, 5 / 3, 41)
+    if not orders_late and (model.is_frustrated or isinstance(model, Hamiltonian)):
+        # Competing and many-spin terms order far below the mean-field temperature.
+        shares = np.linspace(0.12, 0.92, 41)
     return rounded(shares * (model.hot_temperature or 1))

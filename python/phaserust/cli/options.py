@@ -61,6 +61,7 @@ def numbers(name: str, text: str) -> "Reals":
     if (
         ":" in text
         and len(values) == text.count(":") + 1 == 3
+        and np.isfinite(values).all()
         and values[2]
         and 0 <= (steps := (values[1] - values[0]) / values[2]) < _MOST_TEMPERATURES
     ):

@@ -93,7 +93,8 @@ class Hamiltonian(Model):
             raise ValueError(f"terms must hold 1 to {MOST_TERMS} terms, not {len(terms)}")
         if channels is not None:
             channels = whole_number("channels", channels, most=MOST_CHANNELS)
-        if channels == 1 and np.shape(next(iter(terms)))[1:] == (len(lattice.shape),):
+        first = next(iter(terms))
+        if channels == 1 and isinstance(first, tuple) and first and np.size(first[0]) == len(lattice.shape):
             channels = None
         self.__dict__.update(lattice=lattice, spins=_spins(states), channels=channels)
         products: dict[Product, float] = {}

@@ -1,5 +1,7 @@
 """The formula, the order, the Hamiltonian and the phase diagram, from snapshots alone."""
 
+import re
+
 import numpy as np
 import pytest
 from truth import assert_within
@@ -76,6 +78,41 @@ def test_a_formula_across_a_gap_between_frozen_and_noisy_samples():
     formula = pr.find_formula(pr.sample(pr.Ising((150,)), grid, 200, seed=0).without_model())
     assert list(formula.terms) == [((0,), (1,))]
     assert formula.coefficients[0].error < 0.1
+
+
+@pytest.fixture(scope="module")
+def ferromagnet():
+    return unknown(pr.Ising(12), (1.5, 3.5), 1, 200)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noisy_real_values_keep_their_bonds_and_a_formula_says_what_its_spins_are(ferromagnet, seed):
+    noise = np.random.default_rng(seed).normal(5, 0.2, ferromagnet.configurations.shape)
+    formula = pr.find_formula(pr.Snapshots(ferromagnet.configurations + noise, ferromagnet.parameters))
+    assert set(list(formula.terms)[:2]) == BONDS
+    assert re.search(r"s = \(value − [45]\.\d+\)/1\.0", str(formula))
+
+
+def test_tails_that_end_near_pi_are_no_angles():
+    values = np.clip(np.random.default_rng(0).normal(0, 0.75, (2000, 12, 12)), -np.pi, np.pi)
+    assert not pr.Snapshots(values, {"g": 1}).geometry.spins.planar
+
+
+def test_order_is_found_in_awkward_data(ferromagnet):
+    spins, parameters = ferromagnet.configurations, ferromagnet.parameters
+    upright = spins * np.where(spins.sum(axis=(1, 2), keepdims=True) < 0, -1, 1)
+    assert pr.find_order(pr.Dataset(pr.Ising(12), upright, parameters["T"])).name == "uniform"
+    checkerboard, rng = (-1) ** np.indices((12, 12)).sum(axis=0), np.random.default_rng(0)
+    with_holes = np.where(rng.random(spins.shape) < 0.03, 0, 1 + (spins * checkerboard > 0))
+    assert pr.find_order(pr.Snapshots(with_holes, parameters)).name == "staggered"
+    species = np.stack([spins, rng.choice([-1, 1], spins.shape)], axis=-1)
+    assert pr.find_order(pr.Snapshots(species, parameters, pr.Lattice(12))).name == "the same in each cell"
+    odd = pr.sample(pr.Ising(pr.Lattice(9, boundary="open"), -1), np.linspace(1, 3.2, 8), 100, seed=1)
+    assert pr.find_order(odd).name == "staggered"
+    twice = pr.scan(
+        lambda g: pr.Ising(12, abs(g) + 0.01), {"g": np.linspace(-1, 1, 11), "T": 1.5}, 100, seed=0
+    )
+    assert (pr.find_order(twice).side, len(pr.find_order(twice).stretches)) == ("apart", 2)
 
 
 def test_a_hamiltonian_that_nobody_named():

@@ -1,5 +1,7 @@
 """Figures for journals, and results in notebooks."""
 
+import pickle
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -32,6 +34,10 @@ def test_reweighting_draws_the_exact_curve_between_the_points():
 def test_results_show_a_table_or_a_figure_in_a_notebook(result):
     for shown in (result, result.data, result.data.statistics(), result.formula, pr.infer_model(result.data)):
         assert "data:image/png" in shown._repr_html_()
+
+
+def test_a_diagnosis_can_be_pickled(result):
+    assert pickle.loads(pickle.dumps(result)).verdict == result.verdict
 
 
 def test_tables_convert(result):

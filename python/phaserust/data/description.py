@@ -13,6 +13,9 @@ from .parameters import as_typed
 
 #: Angles reach this close to both ends of a full turn, as a share of it.
 _END_OF_TURN = 0.01
+#: Even angles put a fiftieth of their values at each end. This allows for few hot samples among many cold
+#: ones.
+_LEAST_AT_END = 5e-4
 
 
 def few_values(values: Array, most: int = MOST_STATES) -> Array | None:
@@ -28,9 +31,14 @@ def few_values(values: Array, most: int = MOST_STATES) -> Array | None:
 
 
 def fill_a_turn(values: Array) -> bool:
-    """Whether the values run from 0 to 2π, or from −π to π."""
-    ends = np.array([values.min(), values.max()]) / (2 * np.pi)
-    return any(np.abs(ends - turn).max() < _END_OF_TURN for turn in ((0, 1), (-0.5, 0.5)))
+    """Whether the values run from 0 to 2π, or from −π to π, and crowd both ends as no bell's tails do."""
+    ends, some = (
+        np.array([values.min(), values.max()]) / (2 * np.pi),
+        values[:: max(1, values.size // 2**20)] / (2 * np.pi),
+    )
+    if not any(np.abs(ends - turn).max() < _END_OF_TURN for turn in ((0, 1), (-0.5, 0.5))):
+        return False
+    return all((np.abs(some - end) < 2 * _END_OF_TURN).mean() > _LEAST_AT_END for end in ends)
 
 
 def kind_of(values: Array, spins: str | None) -> Spins:

@@ -42,8 +42,11 @@ def significant_peaks(
     curve, kept = replicates[0], []
     tops, properties = find_peaks(curve, prominence=0)
     for top, prominence, left, right in zip(tops, *properties.values(), strict=True):
-        drops = replicates[:, [top]] - replicates[:, [left, right]]
-        clarity = (drops[0] / np.maximum(drops[1:].std(axis=0), 1e-9 * abs(curve[top]) + 1e-300)).min()
+        # A rise up to the edge of a gap shows as much as the noisier rate across it.
+        edges = [top - 1, top + 1] if top in gaps else [top, top]
+        drops = replicates[:, [[top, top], edges]] - replicates[:, None, [left, right]]
+        noise = np.maximum(drops[1:].std(axis=0), 1e-9 * abs(curve[top]) + 1e-300)
+        clarity = (drops[0] / noise).max(axis=0).min()
         if (
             clarity >= (_GAP_SIGNIFICANCE if top in gaps else SIGNIFICANCE)
             and prominence >= least_share * curve[top]

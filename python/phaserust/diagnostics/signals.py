@@ -15,8 +15,8 @@ from .peaks import Peak, significant_peaks
 BLUR, _LEAST_WIDTH = 0.05, 0.6
 #: A peak is smoothed less while its height keeps this relative error, down to this share of the range.
 _SHARP_ERROR, _LEAST_BLUR = 0.08, 0.01
-#: So many samples give the scatter at one value to an eighth. With fewer, the neighbours help.
-_SAMPLES_FOR_VARIANCE = 30
+#: Where the variance at one value has a larger relative error than this, its neighbours help.
+_NOISY_VARIANCE = 0.1
 #: A bump smaller than this share of a signal's height can come from the smoothing alone.
 _LEAST_BUMP = 0.1
 #: A step is a gap if it is this many times as long as those beside it, and longer than the smoothing.
@@ -118,8 +118,8 @@ class Smoother:
         unbiased = folds.counts / (folds.counts - 1) if folds.is_replicated else np.ones(len(centres))
         squares = (score - centres[folds.index]) ** 2 * unbiased[folds.index]
         variances = folds.value_replicates(squares, self.line)
-        if not folds.is_replicated or folds.counts.min() < _SAMPLES_FOR_VARIANCE:
-            variances = variances @ self.mean.T
+        is_noisy = variances[1:].std(axis=0) >= _NOISY_VARIANCE * variances[0]
+        variances = np.where(is_noisy | (not folds.is_replicated), variances @ self.mean.T, variances)
         # Frozen samples have no scatter to divide by, and a replicate may undershoot.
         variances = np.maximum(variances, np.maximum(0.2 * variances[0], 1e-3 * variances[0].mean() + 1e-100))
         # Each step is measured in its own scatter before smoothing, or a peak would lean to the quieter side.

@@ -1,5 +1,7 @@
 """The scan of a threshold on one observable."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -62,4 +64,4 @@ def threshold_scan(name: str, folds: Folds, values: Reals, threshold: str = "opt
             levels = signs * np.interp(folds.guesses, present, means)
         return np.asarray(signs * values[test, None] > levels)
 
-    return Curve(name, folds, folds.predict(decide), values[folds.rows], score_of_all=lambda: [values])
+    return Curve(name, folds, folds.predict(decide), values[folds.rows], score_of_all=partial(list, [values]))

@@ -15,7 +15,7 @@ from ..models.terms import Product
 from ..stats.estimates import jsonable
 from .correlators import library, orbit_means
 from .formula import search_formula
-from .order import Pattern, name_of, pattern_of, some_rows, written_star
+from .order import Pattern, name_of, patterns_of, some_rows, written_star
 from .regions import basins, fewest_points, without_strays
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ _FEWEST_SAMPLES, _FEWEST_VALUES = 8, 4
 _VARIANCE_FLOOR = 1e-5
 #: A ridge must stand out from this many times the noise of the metric.
 _NOISE_FLOOR = 1.0
+_UNORDERED = "no order found"
 
 
 @dataclass(repr=False)
@@ -86,6 +87,10 @@ class PhaseDiagram(Displayed):
                 for (axis, values), own in spans
             )
             lines.append(f"Region {label}: {name}; {(self.labels == label).sum()} points, with {extent}.")
+        if sum(name.startswith(_UNORDERED) for name in self.names) > 1:
+            lines.append(
+                "Between regions without order, a boundary is measured only where the metric has a ridge."
+            )
         if not self.terms:
             lines.append("No local correlator was confirmed to change with either parameter.")
         elif len(self.names) > 1:
@@ -156,12 +161,10 @@ def phase_diagram(data: Snapshots, *, seed: int | None = 0) -> PhaseDiagram:
     present[tuple(np.transpose(list(rows)))] = True
     orbits = _changing_terms(data, seed)
     metric, heights = _fisher_metric(data, orbits, rows)
-    labels, names = np.where(present, 0, -1), {0: "one region, in which nothing was found to change"}
+    labels, names = np.where(present, 0, -1), {0: "nothing was found to change"}
     if orbits:
-        patterns = {
-            point: pattern_of(data.space, data.configurations[some_rows(own, data.space)], True)
-            for point, own in rows.items()
-        }
+        found = patterns_of(data, [some_rows(own, data.space) for own in rows.values()])
+        patterns = dict(zip(rows, found, strict=True))
         labels, names = _regions(patterns, heights, present)
     kept = np.unique(labels[present])
     labels = np.where(present, np.searchsorted(kept, labels), -1)
@@ -272,7 +275,7 @@ def _regions(
     rest = basins(heights, present & (labels < 0), fewest)
     labels = np.where(rest >= 0, len(kinds) + rest, labels)
     return without_strays(labels, fewest), names | dict.fromkeys(
-        (len(kinds) + np.unique(rest[rest >= 0])).tolist(), "no order found"
+        (len(kinds) + np.unique(rest[rest >= 0])).tolist(), _UNORDERED
     )
 
 

@@ -12,6 +12,7 @@ from .._base.display import Displayed
 from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models import Space
+from ..models.spins import SIGNS, Numbers, RealValues
 from ..models.terms import Product
 from ..stats.estimates import Estimate
 from ..stats.findings import Finding
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 #: The chance that noise gets some term selected, and that it then also confirms one.
 _FALSE_SELECTION, _FALSE_CONFIRMATION = 0.01, 0.002
+#: Slopes from the other half of the chains are noisy too, which can raise a score by this factor.
+_STALE_SLOPES = 2.0
 #: A simpler term is preferred if it gains at least this share of what the best one does.
 _NEARLY_AS_GOOD = 0.8
 #: Spins that are looked at, and the fewest samples. More would only find ever smaller corrections.
@@ -42,7 +45,8 @@ _SAMPLES_PER_TERM = 10
 class Formula(Displayed):
     """A sum of local correlators, each averaged over the lattice. Call it on configurations of any size.
 
-    Two states count as −1 and +1. A pair of labels stands for δ(s, s′), and a pair of angles for cos(φ − φ′).
+    Two states count as −1 and +1, and real values in units of their spread from their mean.
+    A pair of labels stands for δ(s, s′), and a pair of angles for cos(φ − φ′).
 
     Attributes
     ----------
@@ -78,7 +82,12 @@ class Formula(Displayed):
         return np.asarray(means @ [coefficient.value for coefficient in self.coefficients])
 
     def __str__(self) -> str:
-        return sum_of_orbits(self.space, self.orbits, self.coefficients, "⟨{}⟩")
+        text, kind = sum_of_orbits(self.space, self.orbits, self.coefficients, "⟨{}⟩"), self.space.spins
+        if isinstance(kind, RealValues):
+            return f"{text}, with s = (value − {kind.centre:.6g})/{kind.scale:.6g}".replace("− -", "+ ")
+        if isinstance(kind, Numbers) and len(kind.states) == 2 and kind != SIGNS:
+            return f"{text}, with s = −1 for {kind.states[0]:g} and +1 for {kind.states[1]:g}"
+        return text
 
     def __repr__(self) -> str:
         return f"<Formula: {self}>"
@@ -177,10 +186,15 @@ def search_formula(
         columns, model = selecting.without(columns, model, int(np.argmin(confirmations)))
         model = selecting.fit(columns, model)[0] if columns else model
     if not columns:
-        searched = sum(map(len, orbits))
-        return None, Finding(
-            False, f"none of {searched} local correlators changes with {data.parameter} beyond the noise"
+        missed = (
+            f"no lattice average of {sum(map(len, orbits))} local "
+            f"products was confirmed to change with {data.parameter}"
         )
+        if space.lattice.periodic and not space.symmetry.translations:
+            return None, Finding(
+                None, f"{missed}, but the samples differ from place to place, which averages hide"
+            )
+        return None, Finding(False, missed)
     model = whole.fit(columns, model)[0]
     # What leads is the term that changes the score most along the scan.
     change = np.abs(model.weights) * np.array(
@@ -246,8 +260,14 @@ def _needs(sorter: Sorter, columns: list[int], model: Sorting) -> list[float]:
         others, reduced = sorter.without(columns, model, index)
         if not others:
             reduced = reduced._replace(offsets=np.zeros_like(model.offsets))
-        reduced = sorter.fit(others, reduced, free=bool(others))[0]
-        needs.append(
-            float(sorter.scores(others, reduced, free=bool(others))[column] * np.sign(model.weights[index]))
-        )
+        sign, need = np.sign(model.weights[index]), 0.0
+        if others:
+            need = sign * sorter.scores(others, sorter.fit(others, reduced)[0])[column]
+        if need < -ndtri(_FALSE_CONFIRMATION):
+            # Without the term that carries the change, free slopes are arbitrary and hide its gain.
+            held = (
+                sign * sorter.scores(others, sorter.fit(others, reduced, free=False)[0], free=False)[column]
+            )
+            need = max(need, held / _STALE_SLOPES) if others else held
+        needs.append(float(need))
     return needs

@@ -1,6 +1,7 @@
 """Order, from the wavevectors whose weight stays of order one."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from .._base.checks import Array, Reals, numeric_array, row_batches
 from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models import Space
+from ..models.spins import Numbers
 from ..stats.findings import Finding
 from .correlators import analysed_as, as_analysed, fitted_to
 
@@ -25,6 +27,8 @@ _LEAST_WEIGHT, _ABOVE_NOISE = 0.15, 4.0
 #: The variance of the squared order parameter, as a share of that without order. For one component this
 #: is a Binder cumulant of 0.55, which on the anisotropic Ising model at L = 20 gives the exact boundaries.
 _MOST_SCATTER = 0.175
+#: Two sites of a cell are opposite if their unit amplitude sums to less than this.
+_CANCELLED = 0.3
 #: Spins that are looked at for each point of a scan, the fewest samples, and the most points.
 _SPINS_PER_POINT, _FEWEST_SAMPLES, _MOST_POINTS = 2**17, 100, 48
 _TOO_FEW_SAMPLES = 8
@@ -50,30 +54,42 @@ class Pattern(NamedTuple):
 
 def _vectors(space: Space, spins: Array) -> Array:
     """``[sample, *cells, site of the cell, component]``."""
-    vectors = analysed_as(space).vectors(as_analysed(space, spins)).astype(np.float32, copy=False)
+    kind = analysed_as(space)
+    vectors = kind.vectors(as_analysed(space, spins)).astype(np.float32, copy=False)
+    if isinstance(kind, Numbers) and not kind.is_symmetric:
+        # An offset of all the states would pass for uniform order.
+        vectors = vectors - np.float32((kind.states[0] + kind.states[-1]) / 2)
     return vectors.reshape(len(spins), *space.cells, space.per_cell, -1)
 
 
 def pattern_of(space: Space, spins: Array, subtract_mean: bool) -> Pattern:
     """A field gives the wavevector zero a weight that is no order, so the mean is usually subtracted."""
-    axes, cells = tuple(range(1, 1 + len(space.cells))), math.prod(space.cells)
-    waves = fft.fftn(_vectors(space, spins), axes=axes, norm="forward").reshape(
-        len(spins), cells, space.per_cell, -1
-    )
-    total, mean = float(np.vdot(waves, waves).real) / len(spins) or 1.0, waves[:, 0].mean(axis=0)
+    vectors = _vectors(space, spins)
+    # An open lattice need not hold whole periods, so it is also cut to hold periods of two and three.
+    periods = (1,) if space.lattice.periodic else (1, 2, 3)
+    cuts = dict.fromkeys(tuple(side - side % period or side for side in space.cells) for period in periods)
+    patterns = (_pattern(space, vectors[(slice(None), *map(slice, sides))], subtract_mean) for sides in cuts)
+    return max(patterns, key=lambda pattern: (pattern.is_ordered, pattern.weight))
+
+
+def _pattern(space: Space, vectors: Array, subtract_mean: bool) -> Pattern:
+    sides = vectors.shape[1:-2]
+    axes, cells = tuple(range(1, 1 + len(sides))), math.prod(sides)
+    waves = fft.fftn(vectors, axes=axes, norm="forward").reshape(len(vectors), cells, space.per_cell, -1)
+    total, mean = float(np.vdot(waves, waves).real) / len(vectors) or 1.0, waves[:, 0].mean(axis=0)
     uniform = float((np.abs(mean) ** 2).sum()) / total, float(waves[:, 0].var(axis=0).sum()) / total
     if subtract_mean:
         # Sites of one cell that differ from each other are order, even if every sample agrees on them.
         waves[:, 0] -= mean.mean(axis=0) if space.channels is None else mean
-    powers = np.einsum("nkx,nkx->nk", *[waves.reshape(len(spins), cells, -1).view(np.float32)] * 2) / total
+    powers = np.einsum("nkx,nkx->nk", *[waves.reshape(len(vectors), cells, -1).view(np.float32)] * 2) / total
     weights = powers.mean(axis=0)
     members = np.flatnonzero(weights >= _STAR_SHARE * weights.max())
-    places, strength = np.unravel_index(members, space.cells), powers[:, members].sum(axis=1)
-    star = tuple(tuple(map(Fraction, map(int, place), space.cells)) for place in zip(*places, strict=True))
-    top = np.unravel_index(weights.argmax(), space.cells)
+    places, strength = np.unravel_index(members, sides), powers[:, members].sum(axis=1)
+    star = tuple(tuple(map(Fraction, map(int, place), sides)) for place in zip(*places, strict=True))
+    top = np.unravel_index(weights.argmax(), sides)
     beside = [
-        np.roll(weights.reshape(space.cells), step, axis)[top]
-        for axis, side in enumerate(space.cells)
+        np.roll(weights.reshape(sides), step, axis)[top]
+        for axis, side in enumerate(sides)
         for step in (1, -1)
         if side > 4
     ]
@@ -94,9 +110,8 @@ def name_of(star: Star, within_cell: Array) -> str:
     half, denominators = Fraction(1, 2), {part.denominator for wavevector in star for part in wavevector}
     alike = np.allclose(np.abs(within_cell.sum(axis=1)) ** 2, within_cell.shape[1], rtol=0.1)
     if denominators == {1}:
-        return (
-            "uniform" if alike else "staggered" if within_cell.shape[1] == 2 else "a pattern within the cell"
-        )
+        cancels = within_cell.shape[1] == 2 and np.abs(within_cell.sum(axis=1)).max() < _CANCELLED
+        return "uniform" if alike else "staggered" if cancels else "the same in each cell"
     if star == ((half,) * len(star[0]),):
         return "staggered"
     if denominators <= {1, 2} and all(any(wavevector) for wavevector in star):
@@ -126,9 +141,10 @@ class Order:
     name : str
         "uniform", "staggered", "stripes" or "three sublattices", where the pattern has a name.
     side : str
-        Where along the scan the samples are ordered: "below", "above", "between" or "throughout".
-    between : (float, float)
-        The first and the last value of the parameter at which they are.
+        Where along the scan the samples are ordered: "below", "above", "between", "throughout", or
+        "apart" for several stretches.
+    stretches : list of (float, float)
+        The first and the last value of the parameter in each ordered stretch.
     """
 
     space: Space = field(compare=False)
@@ -136,7 +152,7 @@ class Order:
     within_cell: Array = field(compare=False)
     parameter: str
     side: str
-    between: tuple[float, float]
+    stretches: list[tuple[float, float]]
 
     @property
     def wavevectors(self) -> Reals:
@@ -182,13 +198,18 @@ class Order:
         return np.sqrt(self.squares(configurations))
 
     def __str__(self) -> str:
-        low, high = self.between
+        low, high = self.stretches[0]
+        spans = " and ".join(
+            f"from {self.parameter} = {first:.4g} to {last:.4g}"
+            if first < last
+            else f"at {self.parameter} = {first:.4g}"
+            for first, last in self.stretches
+        )
         where = {
             "below": f"up to {self.parameter} = {high:.4g}",
             "above": f"from {self.parameter} = {low:.4g} on",
-            "between": f"from {self.parameter} = {low:.4g} to {high:.4g}"
-            if low < high
-            else f"at {self.parameter} = {low:.4g}",
+            "between": spans,
+            "apart": spans,
             "throughout": f"at every {self.parameter} of the scan",
         }[self.side]
         named = (
@@ -207,7 +228,7 @@ class Order:
             "name": self.name,
             "wavevectors": self.wavevectors.tolist(),
             "side": self.side,
-            "between": self.between,
+            "stretches": self.stretches,
         }
 
 
@@ -217,7 +238,7 @@ def some_rows(rows: Array, space: Space) -> Array:
     return rows if len(rows) <= count else rows[np.linspace(0, len(rows) - 1, count).astype(int)]
 
 
-def is_spontaneous(patterns: list[Pattern], space: Space) -> bool:
+def _is_spontaneous(patterns: list[Pattern], space: Space) -> bool:
     """Whether a mean spin is order that the chains never reversed, and no response to a field.
 
     It then vanishes over a stretch of the scan, and its fluctuations are large on the way.
@@ -229,15 +250,25 @@ def is_spontaneous(patterns: list[Pattern], space: Space) -> bool:
     )
 
 
+def patterns_of(data: Snapshots, rows: Sequence[Array]) -> list[Pattern]:
+    """For each set of rows. The mean spin counts as order if no field can have caused it."""
+    space = data.space
+    patterns = [pattern_of(space, data.configurations[own], True) for own in rows]
+    has_mean = max(pattern.uniform[0] for pattern in patterns) >= _LEAST_WEIGHT
+    if has_mean and ((data.model and any(space.symmetry.spins)) or _is_spontaneous(patterns, space)):
+        return [pattern_of(space, data.configurations[own], False) for own in rows]
+    return patterns
+
+
 def find_order(data: Snapshots) -> Order | None:
     """Find the wavevectors that order along a scan, or None if no order depends on the parameter.
 
     Examples
     --------
     >>> import phaserust as pr
-    >>> order = find_order(pr.sample(pr.Ising(12, J=-1), np.linspace(1.5, 4, 11), 200,
-    seed=0).without_model()) >>> order.name, order.side, order.wavevectors.tolist() ('staggered', 'below',
-    [[0.5, 0.5]])
+    >>> order = find_order(pr.sample(pr.Ising(12, J=-1), np.linspace(1.5, 4, 11), 200, seed=0))
+    >>> order.name, order.side, order.wavevectors.tolist()
+    ('staggered', 'below', [[0.5, 0.5]])
     """
     return search_order(data)[0]
 
@@ -258,10 +289,11 @@ def search_order(data: Snapshots) -> tuple[Order | None, Finding]:
         return None, Finding(
             None, f"finding order needs {_TOO_FEW_SAMPLES} samples at each of two or more values of {name}"
         )
-    patterns = [pattern_of(space, data.configurations[own], True) for own in rows]
-    if is_spontaneous(patterns, space):
-        patterns = [pattern_of(space, data.configurations[own], False) for own in rows]
+    patterns = patterns_of(data, rows)
     best = max(patterns, key=lambda pattern: (pattern.is_ordered, pattern.weight))
+    if not best.is_ordered and (mean := max(pattern.uniform[0] for pattern in patterns)) >= _LEAST_WEIGHT:
+        doubt = "snapshots of one size cannot tell whether that is order or the response to a field"
+        return None, Finding(None, f"the mean spin holds up to {mean:.0%} of the weight, and {doubt}")
     if not best.is_ordered:
         return None, Finding(False, f"at no {name} do a few wavevectors hold a steady share of the weight")
     # Chains that keep one orientation each may show only a part of the star at one point.
@@ -285,18 +317,14 @@ def search_order(data: Snapshots) -> tuple[Order | None, Finding]:
         (False, False): "between",
     }
     values = binned.axes[name]
-    side = sides[ordered[0] == 0, ordered[-1] == len(values) - 1]
-    order = Order(
-        space,
-        whole.star,
-        whole.within_cell,
-        name,
-        side,
-        (float(values[ordered[0]]), float(values[ordered[-1]])),
-    )
+    # One point that misses the test does not part a stretch.
+    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 2) + 1)
+    side = "apart" if len(runs) > 1 else sides[ordered[0] == 0, ordered[-1] == len(values) - 1]
+    stretches = [(float(values[run[0]]), float(values[run[-1]])) for run in runs]
+    order = Order(space, whole.star, whole.within_cell, name, side, stretches)
     if not _depends_on_point(order, data, rows):
         return None, Finding(
-            False, f"the samples show order ({order.name}), but it does not change with {name}"
+            False, f"the samples show order ({order.name}), but its strength does not change with {name}"
         )
     return order, Finding(True, f"those wavevectors hold up to {best.weight:.0%} of the weight")
 

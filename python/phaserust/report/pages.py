@@ -95,7 +95,7 @@ def _settings(data: Snapshots, seed: int, own: dict[str, object]) -> dict[str, o
     plain = {
         f"Data: {name.replace('_', ' ')}": value
         for name, value in data.settings.items()
-        if value is not None and name not in ("temperatures", "chosen", "ladder")
+        if value is not None and name not in ("temperatures", "chosen", "ladder", "parameters")
     }
     return {
         "Subject": data.subject,

@@ -69,7 +69,7 @@ def test_a_users_file_with_a_grid(run, ising_data):
 
 
 def test_a_scan_of_one_coupling_and_a_diagram_of_two(run, tmp_path):
-    run("scan ising --size 12 -J -1 --h 0:4.5:0.25 -T 1.5 --samples 200 --seed 1 --out field.h5")
+    run("scan ising --size 32 -J -1 --h 0:4.5:0.15 -T 1.5 --samples 300 --seed 1 --out field.h5")
     found = json.loads(run("diagnose field.h5 --seed 1 --json"))
     assert (found["parameter"], found["model"], found["order"]["name"]) == ("h", None, "staggered")
     assert found["peak"]["value"] == pytest.approx(2.7, abs=0.25)
@@ -140,6 +140,9 @@ def test_reproduce_draws_every_figure(run, tmp_path, command, count):
         ("diagnose ising --size 100000", "memory"),
         ("diagnose ising --packed", "applies only to files"),
         ("diagnose potts", "needs q"),
+        ("diagnose ising --h 0:1:0.2 -T 1.5,2", "T must have one value or at least four"),
+        ("diagnose ising --h 0:1:0.2 --network mlp", "does not apply to a phase diagram"),
+        ("measure ising --h 0:1:inf", "first:last:step"),
         ("measure xy --field 1", "takes J, not h"),
         ("measure ising -T 1:2", "first:last:step"),
         ("measure ising -T -1", "must be positive"),

@@ -166,6 +166,11 @@ class Model(Immutable, ABC):
         return self.is_frustrated
 
     @property
+    def has_many_valleys(self) -> bool:
+        """Whether a cold chain is likely to need tempering."""
+        return self.is_frustrated
+
+    @property
     def may_break_lattice_symmetry(self) -> bool:
         """Whether ordered states may differ by more than a symmetry of the spins alone."""
         return self.is_frustrated
@@ -232,7 +237,7 @@ class Model(Immutable, ABC):
             ``"vortex_density"``, the mean of \\|vorticity\\|; ``"winding_wall"``, which says whether
             domains of two different states both wind round the lattice; or, for a `Hamiltonian`, the
             mean product of a group of terms.
-        configurations : array of shape (..., *shape), or flat rows
+        configurations : array of shape ``(..., *shape)``, or flat rows
         """
         choice("name", name, self.observables)
         spins = self.validate(configurations)

@@ -16,8 +16,9 @@ def potts(q):
     return 1 / np.log(1 + np.sqrt(q))
 
 
-def agrees(estimate, truth, largest_error):
-    return abs(estimate.value - truth) < 3 * estimate.error and estimate.error < largest_error
+def agrees(estimate, truth, largest_error, errors=4):
+    """Four errors, since among dozens of comparisons three would be exceeded every few seeds."""
+    return abs(estimate.value - truth) < errors * estimate.error and estimate.error < largest_error
 
 
 def is_labelled(figure):

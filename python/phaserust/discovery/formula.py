@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 #: The chance that noise gets some term selected, and that it then also confirms one.
 _FALSE_SELECTION, _FALSE_CONFIRMATION = 0.01, 0.002
-#: Slopes from the other half of the chains are noisy too, which can raise a score by this factor.
+#: Noise in held slopes can raise a score. One that passes by less than this factor is tried with free ones.
 _STALE_SLOPES = 2.0
 #: A simpler term is preferred if it gains at least this share of what the best one does.
 _NEARLY_AS_GOOD = 0.8
@@ -260,14 +260,10 @@ def _needs(sorter: Sorter, columns: list[int], model: Sorting) -> list[float]:
         others, reduced = sorter.without(columns, model, index)
         if not others:
             reduced = reduced._replace(offsets=np.zeros_like(model.offsets))
-        sign, need = np.sign(model.weights[index]), 0.0
-        if others:
-            need = sign * sorter.scores(others, sorter.fit(others, reduced)[0])[column]
-        if need < -ndtri(_FALSE_CONFIRMATION):
-            # Without the term that carries the change, free slopes are arbitrary and hide its gain.
-            held = (
-                sign * sorter.scores(others, sorter.fit(others, reduced, free=False)[0], free=False)[column]
-            )
-            need = max(need, held / _STALE_SLOPES) if others else held
+        # The slopes are held, so the samples must change as those that selected the term did.
+        sign = np.sign(model.weights[index])
+        need = sign * sorter.scores(others, sorter.fit(others, reduced, free=False)[0], free=False)[column]
+        if others and 0 < need < -_STALE_SLOPES * ndtri(_FALSE_CONFIRMATION):
+            need = min(need, sign * sorter.scores(others, sorter.fit(others, reduced)[0])[column])
         needs.append(float(need))
     return needs

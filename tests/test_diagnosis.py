@@ -237,4 +237,4 @@ def test_the_clock_model_has_two_bumps_that_are_not_its_transitions():
     assert sorted(bump.value for bump in result.curves["spins"].sensitivity.peaks) == pytest.approx(
         [0.63, 1.09], abs=0.07
     )
-    assert result.verdict.count("is not the transition") == 2
+    assert result.verdict.count("They differ") == 2

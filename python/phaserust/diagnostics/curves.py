@@ -53,10 +53,12 @@ class Curve(Peaked):
         networks: list[Any] | None = None,
         score_of_all: Callable[[], Sequence[Array]] | None = None,
         trainings: Sequence[Training] = (),
+        log_ratio: Array | None = None,
     ) -> None:
         self.name, self.guesses, self.networks = name, folds.guesses, networks or []
         self.folds, self.decisions, self.score = folds, decisions, score
         self.parameter, self._score_of_all, self._trainings = folds.parameter, score_of_all, trainings
+        self._log_ratio = score if log_ratio is None else log_ratio
         correct = decisions == folds.truth
         self.replicates = folds.mean_replicates(correct)
         self.accuracy, self.error = self.replicates[0], self.replicates[1:].std(axis=0)
@@ -86,7 +88,8 @@ class Curve(Peaked):
     def sensitivity(self) -> Signal:
         """(d⟨s⟩/dλ)²/var(s) of the classifier's score s, where λ is the parameter, or ln T for a model.
 
-        Unlike the accuracy, it does not depend on the grid.
+        A network's score is its estimate of the parameter. Unlike the accuracy, it does not depend on the
+        grid.
         """
         if not self.is_informative:
             # Whatever shape the score has then is noise, or a slight overfit.
@@ -99,7 +102,7 @@ class Curve(Peaked):
     @cached_property
     def log_ratio_slope(self) -> Signal:
         """The slope of a network's ln R, averaged over the guesses. R is the ratio of its outputs."""
-        return Smoother(self.folds).derivative(self.score)
+        return Smoother(self.folds).derivative(self._log_ratio)
 
     @property
     def is_informative(self) -> bool:

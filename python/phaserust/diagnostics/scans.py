@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.base import clone
 
-from .._base.checks import Array, child_seed, require_memory, resolve_seed, row_batches, thread_count
+from .._base.checks import Array, Reals, child_seed, require_memory, resolve_seed, row_batches, thread_count
 from .._base.progress import progress_bar
 from .._base.threads import limit_threads
 from .._base.workers import cluster_workers, spread
@@ -162,36 +162,47 @@ def _train_separately(
 
 
 def _curve(name: str, folds: Folds, logits: list[Array], networks: list[Network]) -> Curve:
-    """Each sample is judged by the classifier that did not train on it.
-
-    The rest shows how trainings scatter.
-    """
-    trainings = [
-        Training(((own > 0) == folds.truth).mean(axis=0), own.mean(axis=1, dtype=np.float64))
-        for own in logits
-    ]
+    """Each sample is judged by the classifier that did not train on it. The rest shows their scatter."""
+    trainings = [Training(((own > 0) == folds.truth).mean(axis=0), _estimate(folds, own)) for own in logits]
     ends = np.cumsum([len(test) for _, test in folds.splits])
-    held_out = [slice(end - len(test), end) for end, (_, test) in zip(ends, folds.splits, strict=True)]
-    decisions = np.concatenate([own[rows] > 0 for own, rows in zip(logits, held_out, strict=True)])
-    scores = [training.score[rows] for training, rows in zip(trainings, held_out, strict=True)]
-    score = np.concatenate(scores)
-    if min(map(len, scores)) >= _SAMPLES_FOR_SCALE * len(folds.values):
+    held_out = [
+        own[end - len(test) : end] for own, end, (_, test) in zip(logits, ends, folds.splits, strict=True)
+    ]
+    means = [own.mean(axis=1, dtype=np.float64) for own in held_out]
+    log_ratio = np.concatenate(means)
+    if min(map(len, means)) >= _SAMPLES_FOR_SCALE * len(folds.values):
         # Each fold's network has its own scale, which would look like scatter between samples.
-        score = np.concatenate([(s - s.mean()) / (s.std() or 1) * score.std() + score.mean() for s in scores])
+        log_ratio = np.concatenate(
+            [(s - s.mean()) / (s.std() or 1) * log_ratio.std() + log_ratio.mean() for s in means]
+        )
     weights = sum(layer.size for layer in networks[0].coefs_) if networks else np.inf
     use_all = len(folds.rows) < len(folds.data) and _SAMPLES_PER_WEIGHT * weights < len(folds.data)
-    score_of_all = partial(_scores_of_all, networks, folds.data.configurations) if use_all else None
-    return Curve(name, folds, decisions, score, networks, score_of_all, trainings)
+    score_of_all = partial(_estimates_of_all, folds, networks) if use_all else None
+    joined = np.concatenate(held_out)
+    return Curve(
+        name, folds, joined > 0, _estimate(folds, joined), networks, score_of_all, trainings, log_ratio
+    )
 
 
-def _scores_of_all(networks: list[Network], samples: Array) -> list[Array]:
-    """The mean logit of all networks together, and then of each."""
+def _estimate(folds: Folds, logits: Array) -> Reals:
+    """The mean of the parameter, given each sample, as a share of the range.
+
+    Its sensitivity comes nearer to the Fisher information than that of the logits, and varies less
+    between trainings.
+    """
+    widths = np.diff(np.r_[folds.values[0], folds.values[folds.values.searchsorted(folds.guesses)]])
+    return np.asarray(expit(logits) @ (widths / widths.sum()))
+
+
+def _estimates_of_all(folds: Folds, networks: list[Network]) -> list[Array]:
+    """For every sample: that of all networks together, and then that of each."""
+    samples = folds.data.configurations
     batches = list(row_batches(len(samples), 1, 2**14))
-    scores = [
-        np.concatenate([network.decision_function(samples[batch]).mean(axis=1) for batch in batches])
+    each = [
+        np.concatenate([_estimate(folds, network.decision_function(samples[batch])) for batch in batches])
         for network in networks
     ]
-    return [np.mean(scores, axis=0), *scores]
+    return [np.mean(each, axis=0), *each]
 
 
 def _encoded(encoding: Encoding, configurations: Array) -> Array:

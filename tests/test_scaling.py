@@ -159,3 +159,16 @@ def test_threads_and_checkpoints_do_not_change_the_result(tmp_path, monkeypatch)
     monkeypatch.setattr("phaserust.sampling.runner.execute", None)
     monkeypatch.setattr("phaserust.sampling.runner.partial", lambda *_, **__: None)
     assert locate_transition(pr.Ising, checkpoint=tmp_path, **settings) == plain
+
+
+@pytest.mark.slow
+def test_a_cluster_gives_the_same_result():
+    distributed, joblib = pytest.importorskip("distributed"), pytest.importorskip("joblib")
+    settings = {"model": pr.J1J2(4, -1), "sizes": (8, 16), "n_samples": 1000, "seed": 1}
+    plain = locate_transition(**settings)
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config("dask"),
+    ):
+        assert locate_transition(**settings) == plain

@@ -17,6 +17,7 @@ SECTIONS = {
     "threads": ("runs", "Two threads against one"),
     "observables": ("runs", "Observables"),
     "analyses": ("analyses", "Scans and discovery"),
+    "transitions": ("transitions", "The time for an error of 0.001 in T_c, from error² × time"),
     "commands": ("analyses", "Whole commands"),
     "networks": ("learning", "Networks"),
     "dynamics": ("dynamics", "Langevin dynamics, for each coordinate and step"),

@@ -1,35 +1,33 @@
-"""What a transition temperature costs, and reweighting against pymbar.
+"""What a transition temperature costs beside release 0.1.0, and reweighting beside pymbar."""
 
-Run it with any version of phaserust on the path. The merit of two versions can then be compared.
-"""
-
-import argparse
 import logging
-import time
 
 import numpy as np
+from baseline import timed
 from timing import Row, elapsed
 
 import phaserust as pr
 
-#: The model, and the sizes that version 0.1.0 was tuned for.
+#: The model, and the sizes that suit release 0.1.0, which chooses none itself.
 CASES = {
-    "Square Ising": (pr.Ising, (16, 32, 64)),
-    "Cubic Ising": (lambda size: pr.Ising((size,) * 3), (8, 12, 16)),
-    "Three-state Potts": (lambda size: pr.Potts(size, 3), (16, 32, 64)),
-    "Square XY": (pr.XY, (16, 32, 64)),
+    "Square Ising": ("pr.Ising", (16, 32, 64)),
+    "Cubic Ising": ("lambda size: pr.Ising((size,) * 3)", (8, 12, 16)),
+    "Three-state Potts": ("lambda size: pr.Potts(size, 3)", (8, 16, 32)),
+    "Square XY": ("pr.XY", (16, 32, 64)),
 }
+#: The error that times are scaled to, as its square falls with the time.
+ERROR = 1e-3
 
 
-def merit(make, sizes, seeds):
-    """The mean processor time, the root mean square of the stated error, and 1/(error² × time)."""
-    start = time.process_time()
-    errors = [pr.locate_transition(make, *sizes, seed=seed, n_jobs=1).error for seed in seeds]
-    seconds, error = (time.process_time() - start) / len(seeds), np.sqrt(np.mean(np.square(errors)))
-    return seconds, error, 1 / (error**2 * seconds)
+def _cost(make, sizes, old):
+    setup = (
+        "found = []; seconds = elapsed(lambda: "
+        f"found.append(pr.locate_transition({make}, {sizes}, seed=50, n_jobs=1)), 1)"
+    )
+    return timed(setup, f"seconds * (found[0].error / {ERROR}) ** 2", old)
 
 
-def reweighting():
+def _reweighting():
     """The energy and its error at 50 temperatures, from 12 × 2,000 samples."""
     logging.disable(logging.WARNING)
     import pymbar
@@ -49,20 +47,7 @@ def reweighting():
     return Row("Reweighting with errors", "pymbar, 24 bootstraps", ours, elapsed(bootstrap, 1))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--fixed-sizes", action="store_true", help="for 0.1.0, which chooses no sizes")
-    options = parser.parse_args()
-    print("| Model | Seconds | Error | 1/(error² × seconds) |\n|---|--:|--:|--:|")
+def transitions():
     for name, (make, sizes) in CASES.items():
-        seconds, error, figure = merit(
-            make, [sizes] if options.fixed_sizes else [], range(50, 50 + options.seeds)
-        )
-        print(f"| {name} | {seconds:.1f} | {error:.2g} | {figure:,.0f} |", flush=True)
-    if hasattr(pr.Dataset, "reweight"):
-        print(f"\n{reweighting()}")
-
-
-if __name__ == "__main__":
-    main()
+        yield Row(name, "0.1.0", _cost(make, None, False), _cost(make, sizes, True))
+    yield _reweighting()

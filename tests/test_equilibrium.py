@@ -81,6 +81,7 @@ def test_a_default_run_agrees_with_thirty_times_the_burn_in_or_raises(kind):
             200,
             burn_in=30 * chosen["burn_in"],
             spacing=chosen["spacing"],
+            tempering=bool(usual.settings["ladder"]),
             seed=seed + 100,
         )
         first, second = (data.statistics()["energy"] for data in (usual, longer))

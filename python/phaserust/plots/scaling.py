@@ -27,7 +27,7 @@ _PANEL = (3.9, 3.2)
 _Points = Mapping[Any, tuple[Reals, Estimate[Reals]]]
 
 
-def transition_figure(found: Transition, figure: Figure | None = None) -> Figure:
+def transition_figure(transition: Transition, figure: Figure | None = None) -> Figure:
     """The fitted quantity for each size, and how it scales.
 
     The second panel is the collapse where there is a ν, and P(e) at a first-order transition. For the
@@ -35,29 +35,33 @@ def transition_figure(found: Transition, figure: Figure | None = None) -> Figure
     same for every size. For a peak, it is the height.
     """
     figure, (raw, scaled) = panels(figure, 2, 2, _PANEL)
-    points = _points(found, found.quantity)
-    symbol, name = _symbol(found.parameter), _NAMES.get(found.quantity, label(found.quantity))
+    points = _points(transition, transition.quantity)
+    symbol, name = _symbol(transition.parameter), _NAMES.get(transition.quantity, label(transition.quantity))
     shown = (
-        "network_output" if "network_output" in found.curves[found.sizes[0]].quantities else found.quantity
+        "network_output"
+        if "network_output" in transition.curves[transition.sizes[0]].quantities
+        else transition.quantity
     )
-    _draw(raw, _points(found, shown), reweighted=bool(found.statistics))
-    _mark(raw, found, symbol)
+    _draw(raw, _points(transition, shown), reweighted=bool(transition.statistics))
+    _mark(raw, transition, symbol)
     raw.set(xlabel=f"${symbol}$", ylabel=_NAMES.get(shown, name))
-    if found.statistics:
+    if transition.statistics:
         # The small sizes reach much further, and would squeeze the crossing.
         x = list(points.values())[len(points) // 2][0]
-        _zoom(raw, points, min(x[0], found.value), max(x[-1], found.value))
-    if found.nu:
-        _draw_collapse(scaled, points, found, found.nu, symbol, name)
-    elif found.histograms:
-        _draw_histograms(scaled, found)
-    elif found.quantity == "helicity_modulus":
-        _draw_constants(scaled, points, found)
+        _zoom(raw, points, min(x[0], transition.value), max(x[-1], transition.value))
+    if transition.nu:
+        _draw_collapse(scaled, points, transition, transition.nu, symbol, name)
+    elif transition.histograms:
+        _draw_histograms(scaled, transition)
+    elif transition.quantity == "helicity_modulus":
+        _draw_constants(scaled, points, transition)
     else:
         tops = [y[int(y.value.argmax())] for _, y in points.values()]
-        scaled.errorbar(found.sizes, [top.value for top in tops], [top.error for top in tops], **series(0))
+        scaled.errorbar(
+            transition.sizes, [top.value for top in tops], [top.error for top in tops], **series(0)
+        )
         scaled.set(xscale="log", xlabel="$L$", ylabel=f"peak of the {name}")
-        scaled.set_xticks(found.sizes, map(str, found.sizes))
+        scaled.set_xticks(transition.sizes, map(str, transition.sizes))
         scaled.set_xticks([], minor=True)
     return _finished(figure, raw, scaled)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .._base.checks import Reals
+from .._base.display import Displayed
 from ..data.thermodynamics import Statistics
 from ..stats.estimates import Estimate, jsonable
 from ..stats.findings import Finding
@@ -26,7 +27,7 @@ class Curve(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Transition(Estimate[float]):
+class Transition(Displayed, Estimate[float]):
     """The transition of the infinite lattice, as an `Estimate` of the parameter's value there.
 
     Attributes

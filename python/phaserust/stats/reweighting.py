@@ -110,7 +110,10 @@ class Reweighting:
         )
 
     def weights(self, betas: Reals) -> Reals:
-        """``[replicate, β, bin]``: the weight of one sample in each bin. `betas` may have a row for each replicate."""
+        """``[replicate, β, bin]``: the weight of one sample in each bin.
+
+        `betas` may have a row for each replicate.
+        """
         exponents = -np.asarray(betas)[..., None] * (self.x - self._centre) - self.exposure[:, None]
         exponents = np.where(self.sums[:, None, :, 0] > 0.5, exponents, -np.inf)
         weights = np.exp(exponents - exponents.max(axis=2, keepdims=True))

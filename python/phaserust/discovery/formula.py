@@ -241,7 +241,12 @@ def _select(sorter: Sorter, most: int) -> tuple[list[int], Sorting]:
         scores[list(tried)] = 0
         if scores.max() < needed:
             break
-        columns.append(_simplest_of_the_best(np.where(scores >= needed, scores**2, 0)))
+        # Scores that differ by less than their noise, which is one, count as equal.
+        columns.append(
+            _simplest_of_the_best(
+                np.where(scores >= needed, np.minimum(scores, max(scores.max() - 1, needed)) ** 2, 0)
+            )
+        )
         tried.add(columns[-1])
         model = sorter.fit(columns, model._replace(weights=np.r_[model.weights, 0]))[0]
         while (

@@ -122,8 +122,14 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
     /// A symmetric proposal: any other state if discrete, else a turn of about `2 width` radians.
     #[inline(always)]
     fn propose<R: Float>(self, spin: [R; D], _width: R, noise: &mut impl Noise<R>) -> [R; D] {
-        let shift = (noise.uniform() * (self.states() - 1) as f32).floor() + 1.0;
-        self.state(wrap(self.index(spin) + shift, self.states()))
+        // One of the other states: those from the spin's own on move up by one.
+        let uniform = noise.uniform();
+        let other = if self.states() == 3 {
+            uniform.splat(1.0).only(uniform.splat(0.5).at_most(uniform))
+        } else {
+            (uniform * (self.states() - 1) as f32).floor()
+        };
+        self.state(R::select(other.less(self.index(spin)), other, other + 1.0))
     }
 
     /// A continuous spin drawn with weight `exp(field · s)`.

@@ -28,18 +28,37 @@ impl Disagreement {
         let draws = series.len() / chains;
         let (halves, length) = if draws > 1 { (2, draws / 2) } else { (1, 1) };
         let [bulk, tails] = [bulk, tails].map(|scores| {
-            let half = |index: usize| {
-                let first = index / chains * (draws - length) * chains + index % chains;
-                scores[first..].iter().step_by(chains).take(length).copied().collect::<Vec<_>>()
-            };
-            let split: Vec<_> = (0..halves * chains).map(half).collect();
-            let mut nested = vec![vec![]; halves * kinds];
-            for (index, half) in split.iter().enumerate() {
-                nested[index / chains * kinds + index % chains % kinds].push(mean(half));
+            let mut split = vec![Moments::default(); halves * chains];
+            for (half, sets) in split.chunks_mut(chains).enumerate() {
+                for draw in scores.chunks(chains).skip(half * (draws - length)).take(length) {
+                    sets.iter_mut().zip(draw).for_each(|(set, &score)| set.add(score));
+                }
+            }
+            let mut nested = vec![Moments::default(); halves * kinds];
+            for (sets, by_kind) in split.chunks(chains).zip(nested.chunks_mut(kinds)) {
+                for (set, kind) in sets.iter().zip((0..kinds).cycle()) {
+                    by_kind[kind].add(set.sum / set.count);
+                }
             }
             Self { chains: excess_variance(&split, allowance), starts: excess_variance(&nested, 1.0) }
         });
         Self { chains: bulk.chains.max(tails.chains), starts: bulk.starts.max(tails.starts) }
+    }
+}
+
+/// Of a set of normal scores, which are too near to zero for their variance to suffer from rounding.
+#[derive(Clone, Copy, Default)]
+struct Moments {
+    count: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Moments {
+    fn add(&mut self, value: f64) {
+        self.count += 1.0;
+        self.sum += value;
+        self.squares += value * value;
     }
 }
 
@@ -76,20 +95,23 @@ fn normal_quantile(share: f64) -> f64 {
 }
 
 /// The F ratio of an analysis of variance, over `allowance`, as a standard normal score (Paulson, 1942).
-fn excess_variance(sets: &[Vec<f64>], allowance: f64) -> f64 {
-    let sets: Vec<_> = sets.iter().filter(|set| !set.is_empty()).collect();
-    let count: usize = sets.iter().map(|set| set.len()).sum();
-    if sets.len() < 2 || count == sets.len() {
+fn excess_variance(sets: &[Moments], allowance: f64) -> f64 {
+    let (mut all, mut filled, mut explained) = (Moments::default(), 0.0, 0.0);
+    for set in sets.iter().filter(|set| set.count > 0.0) {
+        all = Moments {
+            count: all.count + set.count,
+            sum: all.sum + set.sum,
+            squares: all.squares + set.squares,
+        };
+        filled += 1.0;
+        explained += set.sum * set.sum / set.count;
+    }
+    if filled < 2.0 || all.count == filled {
         return 0.0;
     }
-    let overall = sets.iter().copied().flatten().sum::<f64>() / count as f64;
-    let (mut between, mut within) = (0.0, 0.0);
-    for set in &sets {
-        let own = mean(set);
-        between += set.len() as f64 * (own - overall).powi(2);
-        within += set.iter().map(|value| (value - own).powi(2)).sum::<f64>();
-    }
-    let freedom = [sets.len() - 1, count - sets.len()].map(|count| count as f64);
+    let (between, within) =
+        ((explained - all.sum * all.sum / all.count).max(0.0), (all.squares - explained).max(0.0));
+    let freedom = [filled - 1.0, all.count - filled];
     let root = ((between / freedom[0]) / (within / freedom[1] + 1e-12) / allowance).cbrt();
     let [a, b] = freedom.map(|freedom| 2.0 / (9.0 * freedom));
     ((1.0 - b) * root - (1.0 - a)) / (b * root * root + a).sqrt()

@@ -29,11 +29,14 @@ def _diagram_rows():
     scanning = elapsed(lambda: made.append(pr.scan(_anisotropic, grid, 200, seed=1, n_jobs=1)), 1)
     sampling = elapsed(lambda: pr.sample(pr.Ising(20), np.linspace(1, 5, 900), 200, seed=1, n_jobs=1), 1)
     yield Row(
-        "`scan`, 30 × 30 points of 200 samples at L = 20",
+        "`scan`, 30 × 30 anisotropic models, 200 samples at L = 20",
         "our `sample`, 900 temperatures",
         scanning,
         sampling,
     )
+    like = {"J": np.linspace(0.85, 1.15, 30), "T": np.linspace(1, 5, 30)}
+    alike = elapsed(lambda: pr.scan(lambda J: pr.Ising(20, J), like, 200, seed=1, n_jobs=1), 1)
+    yield Row("The same for the Ising model over J and T", "our `sample`, 900 temperatures", alike, sampling)
     data, seconds = made[0], []
     for point in np.random.default_rng(0).integers(0, 870, TIMED_PAIRS):
         pair = data[np.isin(data.point, (point, point + 30))]
@@ -45,7 +48,7 @@ def _diagram_rows():
             )
     ours = scanning + elapsed(lambda: pr.phase_diagram(data), 1)
     yield Row(
-        "That scan and its `phase_diagram`",
+        "The anisotropic scan and its `phase_diagram`",
         "an `MLPClassifier` for each pair",
         ours,
         PAIRS * np.mean(seconds),

@@ -36,6 +36,7 @@ def test_the_papers_ising_job():
     assert result.peak.value == pytest.approx(2.269, abs=0.1)
     assert (result.learned, result.transition.kind) == ("energy", "continuous")
     assert result.relation in ("transition", "finite_size_shift")
+    assert f"finds a continuous transition at T = {result.transition}" in result.verdict
     assert np.abs(result.curves["spins"].accuracy - result.thresholds["energy"].accuracy).max() < 0.005
     for found in result.detectors.values():
         assert found.peak.value == pytest.approx(2.3, abs=0.12)

@@ -32,8 +32,6 @@ class Assessment:
     inference: Inference | None = None
     transition: Transition | None = None
     scaling_finding: Finding | None = None
-    #: Whether scaling used the inferred Hamiltonian.
-    scaled_inference: bool = False
 
     @property
     def model_holds(self) -> bool:
@@ -102,7 +100,6 @@ def add_scaling(
             if found.inference is None and data.model is None:
                 found.inference = _infer(data, seed)
             if found.inference and found.inference.fits and found.inference.model:
-                found.scaled_inference = True
                 found.transition, found.scaling_finding = scale_inferred(
                     found.inference, data.axes["T"][[0, -1]], seed=own_seed, progress=progress
                 )

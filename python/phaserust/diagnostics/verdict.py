@@ -20,6 +20,12 @@ _AGREE, _DIFFER = 2.0, 3.0
 _ROUNDED = 0.5
 #: The accuracy at a transition stands out by about a point on small lattices, so a larger error hides it.
 _NOISY_ACCURACY = 0.01 / SIGNIFICANCE
+_KINDS = {
+    "continuous": "continuous transition",
+    "first_order": "first-order transition",
+    "kosterlitz_thouless": "Kosterlitz–Thouless transition",
+    "undecided": "transition of undecided kind",
+}
 _WORDS = {
     "energy": "the energy",
     "magnetization": "the magnetisation",
@@ -209,10 +215,17 @@ class Verdict:
         )
 
     def _about_scaling(self) -> Iterator[str]:
-        if self.found.scaled_inference:
-            yield "Scaling assumes that Hamiltonian, and its error includes that of the couplings."
-        if self.found.scaling_finding:
-            yield self.found.scaling_finding.evidence
+        finding, transition = self.found.scaling_finding, self.found.transition
+        if transition and finding:
+            nu = f", with ν = {transition.nu}" if transition.kind == "continuous" and transition.nu else ""
+            lower = f", and a lower one at {self.name} = {transition.lower}" if transition.lower else ""
+            yield (
+                f"Finite-size scaling finds a {_KINDS[transition.kind]} "
+                f"at {self.name} = {transition}{nu}{lower}. "
+                f"{finding.evidence} {transition.evidence}"
+            )
+        elif finding:
+            yield finding.evidence
 
     def _about_no_peak(self) -> Iterator[str]:
         curve, signal, transition = self.curve, self.curve.sensitivity, self.found.transition

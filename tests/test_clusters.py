@@ -37,6 +37,7 @@ def test_a_cluster_gives_the_same_results_also_when_a_worker_dies(client, ising_
     calls = [
         lambda: pr.sample(GLASS, [0.8, 2.0], 3000, seed=1, n_jobs=1).configurations,
         lambda: pr.quench(pr.XY(8), [0.8, 2.0], 100, seed=1, n_jobs=1).configurations,
+        lambda: pr.scan(lambda h: pr.Ising(6, h=h), {"h": [0, 1], "T": [2, 3]}, 99, seed=1).configurations,
         lambda: pr.confusion(ising_data[::10], pr.CNN(n_steps=200), n_jobs=1).accuracy,
         lambda: pr.locate_transition(pr.Ising, (6, 12), (2, 2.6), n_samples=2000, seed=1, n_jobs=1).value,
         lambda: pr.measure(pr.XY(16), np.linspace(0.5, 1.5, 16), 2000, seed=1, n_jobs=1)["energy"].value,

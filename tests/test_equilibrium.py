@@ -63,6 +63,22 @@ def hard_case(kind, rng):
     )
 
 
+def reference(usual, seed):
+    """Thirty times the burn-in. Where that takes hours, the stable Potts phase alone stands in for it."""
+    model, temperature, chosen = usual.model, usual.temperatures[0], usual.settings["chosen"][0]
+    if (
+        chosen["burn_in"] > 10**5
+        and abs(temperature / potts_transition(model.q) - 1) > 0.005
+        and model.n_sites > 500
+    ):
+        start = "random" if temperature > potts_transition(model.q) else "ordered"
+        chains = pr.Chains(model, temperature, 200, start, seed)
+        chains.advance(3000)
+        return pr.Dataset(model, chains.configurations, temperature, np.arange(200))
+    longer = {"burn_in": 30 * chosen["burn_in"], "spacing": chosen["spacing"]}
+    return pr.sample(model, temperature, 200, tempering=bool(usual.settings["ladder"]), seed=seed, **longer)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["potts", "j1j2", "glass"])
 def test_a_default_run_agrees_with_thirty_times_the_burn_in_or_raises(kind):
@@ -74,16 +90,6 @@ def test_a_default_run_agrees_with_thirty_times_the_burn_in_or_raises(kind):
         except pr.EquilibrationError:
             raised += not excused
             continue
-        chosen = usual.settings["chosen"][0]
-        longer = pr.sample(
-            model,
-            temperature,
-            200,
-            burn_in=30 * chosen["burn_in"],
-            spacing=chosen["spacing"],
-            tempering=bool(usual.settings["ladder"]),
-            seed=seed + 100,
-        )
-        first, second = (data.statistics()["energy"] for data in (usual, longer))
+        first, second = (data.statistics()["energy"] for data in (usual, reference(usual, seed + 100)))
         assert_within(first.value, second.value, np.hypot(first.error, second.error), floor=1e-3)
     assert raised <= 2

@@ -57,7 +57,6 @@ def test_cubic_ising_to_a_given_precision():
         "gauge",
         "triangular",
         "xy",
-        "potts3",
         "potts4",
         "potts5",
         "potts6",

@@ -151,7 +151,8 @@ def stationarity_p_value(distribution, move, count, seed=0):
     """Exact draws must still be exact draws after `move`, which must have moved some."""
     start = distribution.draw(count, np.random.default_rng(seed))
     end = move(start)
-    if np.allclose(end.ravel(), start.ravel(), atol=1e-5):
+    # Angles come back within one turn, which is no move.
+    if np.allclose(np.exp(1j * end.ravel()), np.exp(1j * start.ravel()), atol=1e-4):
         return 0.0
     return histogram_p_value(distribution.cells(end), distribution.chances)
 

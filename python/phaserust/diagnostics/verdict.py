@@ -139,7 +139,7 @@ class Verdict:
                 "So nothing here is taken from that model's thermodynamics."
             )
         if inference and inference.fits:
-            yield f"They are in equilibrium with {inference.hamiltonian}."
+            yield f"The samples are in equilibrium with {inference.hamiltonian}."
         elif inference:
             answer = "fits" if inference.fits is False else "could be confirmed"
             yield f"No Hamiltonian of short products that was tried {answer}: {inference.evidence}."

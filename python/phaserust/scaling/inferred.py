@@ -45,8 +45,8 @@ def scale_inferred(
     )
     return found, Finding(
         True,
-        f"The inferred Hamiltonian, scaled over the sizes {found.sizes[0]} to {found.sizes[-1]}, has its "
-        f"transition at T = {found}. The couplings alone leave an error of {doubt:.2g}.",
+        f"That assumes the inferred Hamiltonian at the sizes {found.sizes[0]} to {found.sizes[-1]}, "
+        f"and its couplings alone leave an error of {doubt:.2g}.",
     )
 
 

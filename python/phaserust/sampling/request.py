@@ -37,6 +37,8 @@ class Request:
     #: In a scan: the number of the model, and its other parameters in words.
     number: int = 0
     where: str = ""
+    #: What an error advises, if the caller cannot change the settings above.
+    remedy: str = ""
     #: For a multicanonical run.
     bias: Bias | None = None
 
@@ -86,6 +88,8 @@ class Request:
 
     def failure(self, temperature: float, what: str, tempered: bool) -> EquilibrationError:
         """An error that advises only what is not in use yet."""
+        if self.remedy:
+            return EquilibrationError(f"at {self.where}T = {temperature:g}, {what}; {self.remedy}")
         remedies = ['use update="auto"'] if self.schedule else []
         remedies += ["raise budget"] if tempered or self.tempering else ["raise budget", "set tempering=True"]
         unset = [name for name in ("burn_in", "spacing") if getattr(self, name) is None]

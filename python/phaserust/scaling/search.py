@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from .._base.checks import finite_array, real_number, temperature_array, whole_number
 from .._base.files import PathLike
+from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..models import Model
 from ..sampling.runner import Runner
@@ -119,6 +119,7 @@ def search_transition(
         return None, Finding(None, f"{text[0].upper()}{text[1:]}.")
 
 
+@one_blas_thread
 def _search(
     model: Subject,
     sizes: Iterable[int] | None,
@@ -132,8 +133,7 @@ def _search(
     function = _order_function(order)
     if isinstance(model, Iterable | Snapshots) and not isinstance(model, str):
         _refuse_for_data(sizes=sizes, precision=precision, n_samples=n_samples)
-        with _one_blas_thread():
-            return scale_sets(model, None if between is None else _range(between), function)
+        return scale_sets(model, None if between is None else _range(between), function)
     family = Family(model, sizes)
     scanned = family[family.scan_size]
     hot = scanned.hot_temperature or 1.0
@@ -147,7 +147,7 @@ def _search(
     time_limit = real_number("time_limit", time_limit, positive=True)
     # A later call may ask for more precision, and goes on from the same pieces.
     settings = {"kind": "scaling", "sizes": family.given, "between": bounds, "n_samples": n_samples}
-    with Runner([scanned], settings, *running) as runner, _one_blas_thread():
+    with Runner([scanned], settings, *running) as runner:
         simulation = Simulation(family, bounds, function, n_samples, runner)
         outcome = analyse(simulation)
         if between is not None and outcome[0] is not None:
@@ -158,11 +158,6 @@ def _search(
             )
             outcome = refine(simulation, outcome, precision, time_limit, tell)
     return outcome
-
-
-def _one_blas_thread() -> Any:
-    """The matrices are so small that more threads would only wait for each other."""
-    return threadpool_limits(1, "blas")
 
 
 def _order_function(order: str | OrderFunction) -> OrderFunction | None:

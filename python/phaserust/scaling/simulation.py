@@ -195,6 +195,7 @@ class Simulation(Source):
             budget=budget,
             number=_label(size, state, budget),
             where=f"L = {size}, ",
+            remedy="a strong first-order transition does this; try smaller sizes, or a warmer range",
             bias=state.bias,
         )
         return tune([request], self._runner)[0]

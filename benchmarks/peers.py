@@ -69,9 +69,10 @@ def spinmc_step(model, update, temperature, start):
         )
         job.set_output(f"{folder}/result.txt", group=[[0]]).run()
 
+    # It writes into the working folder, whatever path it is given.
     # Every call starts afresh, so the time to set up and to settle is measured and taken off.
     settle = 0 if update == "metropolis" else 60 if lattice.n_sites > 1e5 else 500
-    with tempfile.TemporaryDirectory() as folder, silenced():
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), silenced():
         overhead = elapsed(lambda: run(0), 2)
         return per_step(run, least=max(0.3, overhead), overhead=overhead)
 

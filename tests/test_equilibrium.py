@@ -64,10 +64,10 @@ def hard_case(kind, rng):
 
 
 def reference(usual, seed):
-    """Thirty times the burn-in. Where that takes hours, the stable Potts phase alone stands in for it."""
+    """Thirty times the burn-in. Where that takes up to an hour, the stable Potts phase alone stands in for it."""
     model, temperature, chosen = usual.model, usual.temperatures[0], usual.settings["chosen"][0]
     if (
-        chosen["burn_in"] > 10**5
+        chosen["burn_in"] > 50_000
         and abs(temperature / potts_transition(model.q) - 1) > 0.005
         and model.n_sites > 500
     ):

@@ -64,7 +64,7 @@ def hard_case(kind, rng):
 
 
 def reference(usual, seed):
-    """Thirty times the burn-in. Where that takes up to an hour, the stable Potts phase alone stands in for it."""
+    """Thirty times the burn-in. Where that is too long, the stable Potts phase alone stands in for it."""
     model, temperature, chosen = usual.model, usual.temperatures[0], usual.settings["chosen"][0]
     if (
         chosen["burn_in"] > 50_000

@@ -59,7 +59,7 @@ def _check(data: Snapshots, model: Model, seed: int) -> Finding:
 
 def _infer(data: Snapshots, seed: int) -> Inference | None:
     thermal = data.parameter == "T" and data.axes["T"][0] >= 0 and data.lattice.kind != "graph"
-    return infer_model(data.without_model(), seed=child_seed(seed, 8)) if thermal else None
+    return infer_model(data, seed=child_seed(seed, 8)) if thermal else None
 
 
 def scaling_sizes(data: Snapshots, scaling: bool | Sequence[int]) -> tuple[int, ...] | None:
@@ -88,7 +88,7 @@ def add_scaling(
     try:
         if len(sets) > 1:
             # A model that the data do not bear out must not reweight them.
-            own = sets if found.model_holds else [one.without_model() for one in sets]
+            own = sets if found.model_holds else [one.without_model() if one.model else one for one in sets]
             found.transition, found.scaling_finding = search_transition(own, seed=own_seed, progress=progress)
         elif found.model_holds and data.model is not None:
             # The infinite lattice has no boundary, and periodic sizes approach it fastest.

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data.snapshots import Snapshots
+from ..scaling import Transition
 from ..stats.estimates import Estimate
 from .assessment import Assessment
 from .curves import Curve
@@ -43,6 +44,12 @@ _WORDS = {
 def spoken(name: str) -> str:
     """A built-in name as words. Users' names stay as they are."""
     return _WORDS.get(name, f"“{name}”")
+
+
+def _nearest(transition: Transition, peak: Estimate[float]) -> Estimate[float]:
+    """The transition that a peak is held against. A clock model has two."""
+    places = [transition] if transition.lower is None else [transition, transition.lower]
+    return min(places, key=lambda place: abs(peak.value - place.value))
 
 
 @dataclass
@@ -86,13 +93,11 @@ class Verdict:
         transition, finding = self.found.transition, self.found.scaling_finding
         if transition is None:
             return "crossover" if finding and finding.answer is False else "undecided"
-        errors = abs(peak.value - transition.value) / np.hypot(peak.error, transition.error)
+        offset = peak - _nearest(transition, peak)
+        errors = abs(offset.value) / offset.error
         at_heat_peak = self._heat_peak_at(peak) is not None
         # The specific heat is smooth through a Kosterlitz–Thouless transition, and peaks elsewhere.
         peaks_elsewhere = transition.kind == "kosterlitz_thouless"
-        lower = transition.lower
-        if lower and abs(peak.value - lower.value) < abs(peak.value - transition.value):
-            errors = abs(peak.value - lower.value) / np.hypot(peak.error, lower.error)
         if errors <= _AGREE:
             return "undecided" if peaks_elsewhere and at_heat_peak else "transition"
         if not peaks_elsewhere and self._rounded_together(peak, transition):
@@ -287,11 +292,10 @@ class Verdict:
                     "which need not be a transition."
                 )
             return f"{subject} marks where the samples change fastest."
-        lower = transition.lower
-        is_lower = lower is not None and abs(peak.value - lower.value) < abs(peak.value - transition.value)
-        offset = peak - (lower if lower and is_lower else Estimate(transition.value, transition.error))
+        nearest = _nearest(transition, peak)
+        offset = peak - nearest
         gap = f"{Estimate(abs(offset.value), offset.error)} {'above' if offset.value > 0 else 'below'}"
-        target = "the lower transition" if is_lower else "the transition"
+        target = "the lower transition" if nearest is transition.lower else "the transition"
         differs = f"is not {target}. They differ: it lies {gap} it"
         finding = {
             "transition": f"is {target}, within the errors",

@@ -37,6 +37,23 @@ def test_default_samples_are_decorrelated_and_in_equilibrium_from_the_first(mode
         assert_mean(own.observable("signed_magnetization"), 0)
 
 
+@pytest.mark.parametrize("side", [12, 37])
+def test_temperatures_that_share_a_vector_each_get_their_own_distribution(side):
+    temperatures = np.random.default_rng(0).permutation(np.linspace(1.8, 3.4, 60))
+    data = pr.sample(pr.Ising(side), temperatures, 200, seed=3)
+    assert data.settings["ladder"] is None
+    assert len(np.unique(data.chain)) == 60 * 50
+    exact = pr.exact.kaufman((side, side), temperatures)
+    spread = temperatures * np.sqrt(exact["specific_heat"]) / side
+    # [temperature, chain, record], in standard deviations from the exact mean.
+    scores = (data.observable("energy").reshape(60, 50, 4) - exact["energy"][:, None, None]) / spread[
+        :, None, None
+    ]
+    assert_within(scores.mean(axis=(1, 2)), 0, np.sqrt(1.3 / 200))
+    assert_mean(scores[..., 0], 0)
+    assert_within((scores[..., 1:] * scores[..., :-1]).mean(), 0, 1 / np.sqrt(60 * 150), floor=0.05)
+
+
 @pytest.mark.parametrize("model", [pr.Ising(9, h=0.2), pr.XY(6), pr.Potts(6, 8), pr.Heisenberg(4)], ids=str)
 def test_a_seed_gives_the_same_arrays_on_any_number_of_threads(model):
     for call, read in (

@@ -1,10 +1,11 @@
 """Chooses the updates, the burn-in, the spacing and the tempering for each temperature."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 from enum import IntEnum
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,10 +37,14 @@ _FEWEST_IF_LARGE, _FEWEST_SAMPLES, _MOST_SAMPLES = 128, 300, 1500
 _BURN_IN_SPACINGS = 4
 #: If 3% of chains can still be stuck where the pilot saw none, three times that long leaves 0.003%.
 _STUCK_MARGIN = 3
+#: A pilot of its own fills a vector too, and needs about a fifth of the rounds of one that shares it.
+_FEWEST_SHARING = 6
+#: When only this part of the temperatures that share a vector is still open, they go on alone.
+_LEFT_ALONE = 5
 
 
 class Tuning(NamedTuple):
-    """How one temperature, or one tempering ladder, of a request is sampled."""
+    """How one temperature, a few that share a vector, or one tempering ladder of a request is sampled."""
 
     request: Request
     rungs: list[float]
@@ -49,6 +54,12 @@ class Tuning(NamedTuple):
     spacing: Stage
     #: Of one round of the spacing, in Metropolis sweeps.
     round_cost: float = 1.0
+    #: Whether the rungs only share a vector, and never swap.
+    is_shared: bool = False
+
+    @property
+    def is_tempered(self) -> bool:
+        return len(self.rungs) > 1 and not self.is_shared
 
     @property
     def key(self) -> tuple[int, int]:
@@ -74,7 +85,10 @@ class Trial(NamedTuple):
     """The work of one pilot. The core's `Pilot` explains the fields."""
 
     block: Block
-    rungs: list[int]
+    set_size: int
+    cases: list[list[int]]
+    left_open: int
+    may_stick: bool
     balance: bool
     round_trips: int
     budget: float
@@ -97,9 +111,11 @@ class PilotReport(NamedTuple):
 
 
 class _Round(IntEnum):
-    """The pilots of a run come in up to three rounds."""
+    """The pilots of a run come in up to four rounds."""
 
-    FIRST = 0
+    #: Neighbouring temperatures share a vector, each with chains and tests of its own.
+    SHARED = 3
+    ALONE = 0
     #: For the temperatures that did not settle without tempering.
     TEMPERED = 1
     #: For the spacing of the caller's own updates. The earlier rounds use the model's best updates
@@ -120,15 +136,42 @@ def tune(requests: Sequence[Request], runner: Runner) -> list[Tuning]:
 def _tune(requests: Sequence[Request], runner: Runner) -> list[Tuning]:
     tunings, options = [tuning for request in requests for tuning in _first_guesses(request)], requests[0]
     if options.burn_in is None or options.spacing is None:
-        tunings, stuck = _settle(runner, tunings, _Round.FIRST)
-        by_request = (list(group) for _, group in groupby(stuck, lambda tuning: tuning.request.number))
+        cohorts = [cohort for own in _by_request(tunings) for cohort in _cohorts(own)]
+        shared, left = _settle(runner, [cohort for cohort in cohorts if len(cohort) > 1], _Round.SHARED)
+        alone = [cohort for cohort in cohorts if len(cohort) == 1] + [[tuning] for tuning in left]
+        tunings, stuck = _settle(runner, alone, _Round.ALONE)
         ladders = [
-            _tempered(group[0].request, [tuning.places[0] for tuning in group]) for group in by_request
+            [_tempered(own[0].request, [tuning.places[0] for tuning in own])] for own in _by_request(stuck)
         ]
-        tunings += _settle(runner, ladders, _Round.TEMPERED)[0]
+        tunings += shared + _settle(runner, ladders, _Round.TEMPERED)[0]
     if options.schedule and options.spacing is None:
-        tunings = _settle(runner, tunings, _Round.OWN_UPDATES)[0]
+        tunings = _settle(runner, [[tuning] for tuning in tunings], _Round.OWN_UPDATES)[0]
     return list(map(_overridden, tunings))
+
+
+def _by_request(tunings: list[Tuning]) -> list[list[Tuning]]:
+    return [list(own) for _, own in groupby(tunings, lambda tuning: tuning.request.number)]
+
+
+def _cohorts(tunings: list[Tuning]) -> list[list[Tuning]]:
+    """Of one request. Chains that may get stuck need a pilot of their own, with more hot starts."""
+    request = tunings[0].request
+    if request.model.is_hard_to_mix or _may_temper(request) or len(tunings) < _FEWEST_SHARING:
+        return [[tuning] for tuning in tunings]
+    return sharing_vectors(tunings, _CHAINS)
+
+
+def sharing_vectors(tunings: list[Tuning], chains: int) -> list[list[Tuning]]:
+    """Neighbouring temperatures, as many at a time as a vector of bits holds with so many chains each.
+
+    The tunings have one model and one schedule. Where bits are not the quickest layout, each is alone.
+    """
+    rising, first = sorted(tunings, key=lambda tuning: tuning.rungs), tunings[0]
+    count = math.ceil(len(rising) / max(1, BIT_LANES // chains))
+    schedule = first.burn_in.schedule + first.spacing.schedule
+    if first.request.model.native.bundle_width(len(rising) // count * chains, schedule) < BIT_LANES:
+        count = len(rising)
+    return [rising[part * len(rising) // count : (part + 1) * len(rising) // count] for part in range(count)]
 
 
 def _may_temper(request: Request) -> bool:
@@ -167,36 +210,40 @@ def _overridden(tuning: Tuning) -> Tuning:
 
 
 def _may_retry(tuning: Tuning, turn: _Round) -> bool:
-    return turn == _Round.FIRST and len(tuning.rungs) == 1 and _may_temper(tuning.request)
+    return turn == _Round.ALONE and len(tuning.rungs) == 1 and _may_temper(tuning.request)
 
 
-def _settle(runner: Runner, tunings: list[Tuning], turn: _Round) -> tuple[list[Tuning], list[Tuning]]:
-    """The tunings that settled, as the pilot leaves them, and those that should be tried with tempering."""
-    trials = [_trial(tuning, runner.seed, turn) for tuning in tunings]
+def _settle(runner: Runner, cohorts: list[list[Tuning]], turn: _Round) -> tuple[list[Tuning], list[Tuning]]:
+    """The tunings that settled, as the pilot leaves them, and those that the next round should try."""
+    trials = [_trial(cohort, runner.seed, turn) for cohort in cohorts]
     with progress_bar("Pilot run", len(trials), runner.progress) as report:
         reports = runner.share(partial(run_trials, threads=runner.threads, report=report), run_trials, trials)
-    settled, stuck = [], []
-    for tuning, trial, found in zip(tunings, trials, reports, strict=True):
-        schedule, request = with_steps(trial.block.spacing.schedule, found.steps), tuning.request
+    settled, left = [], []
+    for tuning, found in zip(chain(*cohorts), chain(*reports), strict=True):
         if found.unsettled is None:
-            burn_in = (
-                Stage(schedule, _burn_in(found, request.model.is_hard_to_mix))
-                if trial.balance
-                else tuning.burn_in
-            )
-            settled.append(
-                tuning._replace(
-                    burn_in=burn_in, spacing=Stage(schedule, found.spacing), round_cost=found.round_cost
-                )
-            )
-        elif _may_retry(tuning, turn):
-            stuck.append(tuning)
+            settled.append(_tuned(tuning, found, turn))
+        elif turn == _Round.SHARED or _may_retry(tuning, turn):
+            left.append(tuning)
         else:
+            schedule = with_steps(_tried(tuning, turn), found.steps)
             what = f"{describe(schedule)} did not reach equilibrium and decorrelate"
-            raise request.failure(
-                tuning.rungs[found.unsettled], what, len(tuning.rungs) > 1 or turn == _Round.TEMPERED
+            raise tuning.request.failure(
+                tuning.rungs[found.unsettled], what, tuning.is_tempered or turn == _Round.TEMPERED
             )
-    return settled, stuck
+    return settled, left
+
+
+def _tried(tuning: Tuning, turn: _Round) -> Schedule:
+    return tuning.request.schedule or () if turn == _Round.OWN_UPDATES else tuning.burn_in.schedule
+
+
+def _tuned(tuning: Tuning, found: PilotReport, turn: _Round) -> Tuning:
+    schedule = with_steps(_tried(tuning, turn), found.steps)
+    if turn != _Round.OWN_UPDATES:
+        tuning = tuning._replace(
+            burn_in=Stage(schedule, _burn_in(found, tuning.request.model.is_hard_to_mix))
+        )
+    return tuning._replace(spacing=Stage(schedule, found.spacing), round_cost=found.round_cost)
 
 
 def with_steps(schedule: Schedule, steps: list[int]) -> Schedule:
@@ -208,18 +255,20 @@ def _burn_in(found: PilotReport, may_stick: bool) -> int:
     return max(forgotten, _STUCK_MARGIN * found.unstuck) if may_stick else forgotten
 
 
-def _trial(tuning: Tuning, seed: int, turn: _Round) -> Trial:
+def _trial(cohort: list[Tuning], seed: int, turn: _Round) -> Trial:
+    """For one ladder, or for temperatures that share a vector."""
+    tuning, temperatures = cohort[0], [rung for member in cohort for rung in member.rungs]
     request, rungs, own = tuning.request, len(tuning.rungs), turn == _Round.OWN_UPDATES
     model, large = request.model, request.model.n_sites > _LARGE
-    ladders = _CHAINS_IF_HARD if model.is_hard_to_mix and rungs == 1 and not large else _CHAINS
+    set_size = _CHAINS_IF_HARD if model.is_hard_to_mix and rungs == 1 and not large else _CHAINS
     if not large and model.native.bundle_width(BIT_LANES, tuning.burn_in.schedule) == BIT_LANES:
-        ladders = max(_CHAINS, 2 * (BIT_LANES // 2 // rungs))
+        set_size = max(_CHAINS, 2 * (BIT_LANES // 2 // len(temperatures)))
     block = Block(
         Recording(model),
-        temperatures=np.repeat(tuning.rungs, ladders),
+        temperatures=np.repeat(temperatures, set_size),
         stream=(seed, 0, turn.value, *tuning.key),
         burn_in=tuning.burn_in if own else Stage(),
-        spacing=Stage(request.schedule or ()) if own else tuning.burn_in,
+        spacing=Stage(_tried(tuning, turn)),
         records=min(
             max(request.n_samples // 2, _FEWEST_IF_LARGE if large else _FEWEST_SAMPLES), _MOST_SAMPLES
         ),
@@ -228,12 +277,19 @@ def _trial(tuning: Tuning, seed: int, turn: _Round) -> Trial:
         hot=True,
         bias=request.bias,
     )
-    # Only a trip to the hot end and back carries a frustrated system between its valleys.
-    round_trips = ladders if rungs > 1 and model.is_frustrated and not own else 0
     wanted = [rung for rung, place in enumerate(tuning.places) if place >= 0]
-    budget = min(request.budget, _PLAIN_BUDGET) if _may_retry(tuning, turn) else request.budget
-    return Trial(block, wanted, not own, round_trips, budget)
+    return Trial(
+        block,
+        set_size,
+        cases=[[index] for index in range(len(cohort))] if turn == _Round.SHARED else [wanted],
+        left_open=len(cohort) // _LEFT_ALONE,
+        may_stick=model.is_hard_to_mix,
+        balance=not own,
+        # Only a trip to the hot end and back carries a frustrated system between its valleys.
+        round_trips=set_size if rungs > 1 and model.is_frustrated and not own else 0,
+        budget=min(request.budget, _PLAIN_BUDGET) if _may_retry(tuning, turn) else request.budget,
+    )
 
 
-def run_trials(trials: list[Trial], threads: int = 1, report: Any = None) -> list[PilotReport]:
-    return [PilotReport(*found) for found in _core.run_pilots(trials, threads, report)]
+def run_trials(trials: list[Trial], threads: int = 1, report: Any = None) -> list[list[PilotReport]]:
+    return [[PilotReport(*found) for found in cases] for cases in _core.run_pilots(trials, threads, report)]

@@ -1,6 +1,7 @@
 """Lays out the blocks of a tuned run, does them, and runs longer wherever their chains disagree."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from .._base.checks import Array, Reals, as_bytes
 from ..models import Model
 from ..stats.reweighting import GROUPS
 from .blocks import BIT_LANES, Block, Recording, Stage
-from .pilot import Tuning, tune
+from .pilot import Tuning, sharing_vectors, tune
 from .request import Request
 from .runner import Outcome, Runner
 from .updates import describe
@@ -36,6 +37,8 @@ TOLERANCE = 4.0
 _ALLOWANCE = 1.3
 #: Where chains disagree, the burn-in and the spacing grow by this factor.
 _LONGER = 3
+#: A temperature whose spacing is this many times the median would hold up those that share its vector.
+_MOST_OVER_MEDIAN = 3
 
 
 @dataclass
@@ -103,6 +106,8 @@ def produce(
     """
     recordings = {request.number: recording(request.model) for request in requests}
     pending, finished, attempt = tune(requests, runner), [], 0
+    if out is not None:
+        pending = _shared(pending)
     while pending:
         stream = (runner.seed, 1, attempt)
         planned = [
@@ -123,11 +128,42 @@ def produce(
     return sorted(finished, key=lambda production: production.tuning.key)
 
 
+def _shared(tunings: list[Tuning]) -> list[Tuning]:
+    """Joins temperatures whose few chains would leave most of a vector empty."""
+    alike, joined = defaultdict(list), []
+    for tuning in tunings:
+        if tuning.is_tempered or tuning.request.model.is_hard_to_mix:
+            joined.append(tuning)
+        else:
+            alike[tuning.request.number, tuning.burn_in.schedule, tuning.spacing.schedule].append(tuning)
+    for own in alike.values():
+        longest = _MOST_OVER_MEDIAN * np.median([tuning.spacing.rounds for tuning in own])
+        joined += [tuning for tuning in own if tuning.spacing.rounds > longest]
+        quick = [tuning for tuning in own if tuning.spacing.rounds <= longest]
+        joined += map(_joined, sharing_vectors(quick, _shared_chains(own[0].request.n_samples)))
+    return joined
+
+
+def _joined(cohort: list[Tuning]) -> Tuning:
+    """All run as long as the slowest."""
+    return cohort[0]._replace(
+        rungs=[tuning.rungs[0] for tuning in cohort],
+        places=[tuning.places[0] for tuning in cohort],
+        burn_in=max((tuning.burn_in for tuning in cohort), key=lambda stage: stage.rounds),
+        spacing=max((tuning.spacing for tuning in cohort), key=lambda stage: stage.rounds),
+        is_shared=len(cohort) > 1,
+    )
+
+
+def _shared_chains(n_samples: int) -> int:
+    return max(min(n_samples, _FEWEST_CHAINS), n_samples // _FEWEST_RECORDS)
+
+
 def lengthened(tuning: Tuning, rung: int) -> Tuning:
     request, burn_in, spacing = tuning.request, tuning.burn_in, tuning.spacing
     if burn_in.rounds * tuning.round_cost > request.budget:
         what = f"the chains of {describe(spacing.schedule)} did not come to agree"
-        raise request.failure(tuning.rungs[rung], what, tempered=len(tuning.rungs) > 1)
+        raise request.failure(tuning.rungs[rung], what, tempered=tuning.is_tempered)
     if request.spacing is None:
         spacing = Stage(spacing.schedule, _LONGER * spacing.rounds)
     return tuning._replace(burn_in=Stage(burn_in.schedule, _LONGER * burn_in.rounds), spacing=spacing)
@@ -157,7 +193,7 @@ def lay_out(tuning: Tuning, recording: Recording, stream: tuple[int, ...], keep:
                 burn_in=tuning.burn_in,
                 spacing=tuning.spacing,
                 records=records,
-                rungs=len(places),
+                rungs=len(places) if tuning.is_tempered else 1,
                 # Where nothing gets stuck, a hot start could only add a rare defect that the pilot never met.
                 start=as_bytes(model.cold_start),
                 hot=model.is_hard_to_mix,
@@ -171,6 +207,8 @@ def lay_out(tuning: Tuning, recording: Recording, stream: tuple[int, ...], keep:
 def _ladder_counts(request: Request, tuning: Tuning, keep: bool) -> tuple[int, int]:
     """The independent chains or ladders at a temperature: in all, and in one block."""
     n, rungs = request.n_samples, len(tuning.rungs)
+    if tuning.is_shared:
+        return _shared_chains(n), _shared_chains(n)
     fewest = min(n, _FEWEST_CHAINS if keep and rungs == 1 else _FEWEST_MEASURING)
     wanted = max(fewest, n // _FEWEST_RECORDS)
     schedule = tuning.burn_in.schedule + tuning.spacing.schedule
@@ -217,7 +255,7 @@ def report(productions: list[Production]) -> dict[str, Any]:
                 "update": describe(tuning.spacing.schedule),
                 "spacing": tuning.spacing.rounds,
             }
-        if len(tuning.rungs) > 1:
+        if tuning.is_tempered:
             tried, round_trips, *made = np.sum(
                 [outcome.swaps for outcome in production.outcomes], axis=0
             ).tolist()

@@ -133,7 +133,10 @@ pub fn run_blocks<'py>(
 pub struct Trial<'py> {
     block: Block<'py>,
     watched: (Py<Probe>, Vec<usize>),
-    rungs: Vec<usize>,
+    set_size: usize,
+    cases: Vec<Vec<usize>>,
+    left_open: usize,
+    may_stick: bool,
     balance: bool,
     round_trips: u64,
     budget: f64,
@@ -148,16 +151,22 @@ pub fn run_pilots(
     trials: Vec<Trial>,
     threads: usize,
     progress: Option<Py<PyAny>>,
-) -> PyResult<Vec<Report>> {
+) -> PyResult<Vec<Vec<Report>>> {
     let mut pilots = vec![];
     for trial in &trials {
-        let (Probe { system, probe }, &Trial { balance, round_trips, budget, .. }) =
-            (trial.watched.0.get(), trial);
-        let (block, rungs) = (trial.block.native(system)?, trial.rungs.clone());
-        pilots.push((
-            system,
-            Pilot { block, watched: (probe, &trial.watched.1), rungs, balance, round_trips, budget },
-        ));
+        let Probe { system, probe } = trial.watched.0.get();
+        let pilot = Pilot {
+            block: trial.block.native(system)?,
+            watched: (probe, &trial.watched.1),
+            set_size: trial.set_size,
+            cases: trial.cases.clone(),
+            left_open: trial.left_open,
+            may_stick: trial.may_stick,
+            balance: trial.balance,
+            round_trips: trial.round_trips,
+            budget: trial.budget,
+        };
+        pilots.push((system, pilot));
     }
     let reports = threads::run(py, threads, progress, |watch| {
         watch.each(pilots, |(system, pilot), _| pilot.run(system, watch))
@@ -166,7 +175,7 @@ pub fn run_pilots(
         let steps = found.schedule.iter().map(|&(_, steps)| steps).collect();
         (steps, found.settled, found.unstuck, found.spacing, found.round_cost, found.unsettled)
     };
-    Ok(reports.into_iter().map(flatten).collect())
+    Ok(reports.into_iter().map(|cases| cases.into_iter().map(flatten).collect()).collect())
 }
 
 /// How far the chains, and the kinds of start, of a `[draw, chain]` series disagree.

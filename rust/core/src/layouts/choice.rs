@@ -42,7 +42,8 @@ impl Layout {
         } else if updates.is_empty() || random {
             AGAINST_SCALAR
         } else if ordered {
-            let bits = if wolff { side.clamp(AGAINST_COLOURS.bits, BIT_LANES) } else { AGAINST_COLOURS.bits };
+            let bits =
+                if wolff { (side / 2).clamp(AGAINST_COLOURS.bits, BIT_LANES) } else { AGAINST_COLOURS.bits };
             BreakEven { bits, numbers: up_to(CACHED_SIDE, AGAINST_COLOURS.numbers) }
         } else if wolff {
             BreakEven {

@@ -1,5 +1,6 @@
 //! The neighbour table in the order that spins are stored. A slot is a place in that storage.
 
+use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::{Interactions, Rows, Stencils, Table};
@@ -28,7 +29,10 @@ pub struct Links<'a> {
 /// The neighbours in fours, none twice in one, filled up with the slot itself. A slot's first four
 /// are at its own index.
 pub struct Quads {
-    pub slots: Vec<[u32; 4]>,
+    /// Which of the `offsets` each entry has. A regular lattice needs few, so more of it fits in the cache.
+    pub patterns: Vec<u32>,
+    /// From a slot to its neighbours, with wrapping addition.
+    pub offsets: Vec<[u32; 4]>,
     /// Empty if all are one.
     pub weights: Vec<[f32; 4]>,
     /// Where each entry goes on, or zero. Empty if none does.
@@ -83,7 +87,13 @@ impl Graph {
     pub fn quads(&self) -> &Quads {
         self.quads.get_or_init(|| {
             let (rows, capacity) = (self.neighbours.rows(), self.neighbours.len());
-            let mut quads = Quads { slots: Vec::with_capacity(capacity), weights: vec![], next: vec![] };
+            let mut quads = Quads {
+                patterns: Vec::with_capacity(capacity),
+                offsets: vec![],
+                weights: vec![],
+                next: vec![],
+            };
+            let mut known = HashMap::new();
             let mut further = std::collections::VecDeque::new();
             let mut firsts = (0..capacity).map(|slot| (slot, rows.span(slot)));
             while let Some((slot, span)) = firsts.next().or_else(|| further.pop_front()) {
@@ -91,11 +101,19 @@ impl Graph {
                 let taken = (0..span.len().min(4)).take_while(|&k| !others[..k].contains(&others[k])).count();
                 let entries = [0, 1, 2, 3].map(|k| (k < taken).then_some(span.start + k));
                 if span.len() > taken {
-                    quads.next.resize(quads.slots.len(), 0);
-                    quads.next.push((capacity.max(quads.slots.len() + 1) + further.len()) as u32);
+                    quads.next.resize(quads.patterns.len(), 0);
+                    quads.next.push((capacity.max(quads.patterns.len() + 1) + further.len()) as u32);
                     further.push_back((slot, span.start + taken..span.end));
                 }
-                quads.slots.push(entries.map(|at| at.map_or(slot as u32, |at| rows.entries[at])));
+                let offsets = entries.map(|at| at.map_or(0, |at| rows.entries[at].wrapping_sub(slot as u32)));
+                let pattern = match quads.patterns.last() {
+                    Some(&last) if quads.offsets[last as usize] == offsets => last,
+                    _ => *known.entry(offsets).or_insert_with(|| {
+                        quads.offsets.push(offsets);
+                        quads.offsets.len() as u32 - 1
+                    }),
+                };
+                quads.patterns.push(pattern);
                 quads.weights.extend(
                     self.weights.as_ref().map(|weights| entries.map(|at| at.map_or(0.0, |at| weights[at]))),
                 );

@@ -68,7 +68,7 @@ pub struct Workspace {
     /// Wolff's queue, or the parents of Swendsen–Wang.
     pub(super) list: Vec<u32>,
     /// One for each slot that is in no cluster, else zero. Between updates all are free.
-    pub(super) free: Vec<f32>,
+    pub(super) free: Vec<u8>,
 }
 
 /// The couplings of a chain at its temperature.

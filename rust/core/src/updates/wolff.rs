@@ -38,16 +38,16 @@ impl<M, C> Grower<'_, M, C> {
         let (sites, mut total) = (self.graph.slots.len(), 0);
         // Spare entries, since four slots are written to the queue however many of them join.
         self.workspace.list.resize(sites + 4, 0);
-        self.workspace.free.resize(self.graph.neighbours.len(), 1.0);
+        self.workspace.free.resize(self.graph.neighbours.len(), 1);
         let plain =
             self.graph.weights.is_none() && self.graph.quads().next.is_empty() && self.strengths.field == 0.0;
         vectorised!(simd => {
             for _ in 0..steps {
                 let size = if plain { self.grow::<_, D, true>(simd) } else { self.grow::<_, D, false>(simd) };
                 if size * 16 >= sites {
-                    self.workspace.free.fill(1.0);
+                    self.workspace.free.fill(1);
                 } else {
-                    self.workspace.list[..size].iter().for_each(|&slot| self.workspace.free[slot as usize] = 1.0);
+                    self.workspace.list[..size].iter().for_each(|&slot| self.workspace.free[slot as usize] = 1);
                 }
                 total += size;
                 meter.spend(SITE_COST[usize::from(C::STRIDED)] * (size + 3))?;
@@ -71,9 +71,9 @@ impl<M, C> Grower<'_, M, C> {
             (self.graph.slots[self.rng.below(self.graph.slots.len())], spins.mirror(self.rng));
         let (queue, free) = (&mut self.workspace.list[..], &mut self.workspace.free[..]);
         let mut chain = self.chain.first_slots(free.len());
-        let Quads { slots: quads, weights, next } = self.graph.quads();
-        let (quads, weights, next) = (&quads[..], &weights[..], &next[..]);
-        (queue[0], free[seed as usize]) = (seed, 0.0);
+        let Quads { patterns, offsets, weights, next } = self.graph.quads();
+        let (patterns, offsets, weights, next) = (&patterns[..], &offsets[..], &weights[..], &next[..]);
+        (queue[0], free[seed as usize]) = (seed, 0);
         let (mut head, mut tail, mut hold) = (0, 1, 0.0);
         // New members wait here for a turn or two. A store whose address depends on the last coin
         // flips would hold up every later load.
@@ -96,7 +96,7 @@ impl<M, C> Grower<'_, M, C> {
                 oldest[..TURN].swap_with_slice(newest);
                 // Fetched together, their neighbours' lists miss the cache all at once and not in turn.
                 std::hint::black_box(
-                    oldest[..TURN].iter().fold(0, |all, &slot| all ^ quads[slot as usize][0]),
+                    oldest[..TURN].iter().fold(0, |all, &slot| all ^ patterns[slot as usize]),
                 );
             }
             let slot = queue[head] as usize;
@@ -104,16 +104,20 @@ impl<M, C> Grower<'_, M, C> {
             let spin = chain.spin(slot);
             let (own, mut entry) = (spins.project(mirror, spin), slot);
             loop {
-                let others = quads[entry];
+                let pattern = &offsets[patterns[entry] as usize];
+                let others = each::<_, 4>(
+                    #[inline(always)]
+                    |k| pattern[k].wrapping_add(slot as u32),
+                );
                 let theirs = each::<_, 4>(
                     #[inline(always)]
                     |k| spins.project(mirror, chain.spin(others[k] as usize)),
                 );
-                let open = f32x4::load_array(
+                let open = u32x4::load_array(
                     simd,
                     each(
                         #[inline(always)]
-                        |k| free[others[k] as usize],
+                        |k| free[others[k] as usize].into(),
                     ),
                 );
                 let mut costs = f32x4::load_array(
@@ -122,7 +126,7 @@ impl<M, C> Grower<'_, M, C> {
                         #[inline(always)]
                         |k| spins.separation_cost(own, theirs[k]),
                     ),
-                ) * (open * coupling);
+                ) * coupling;
                 if !PLAIN && let Some(weights) = weights.get(entry) {
                     costs *= f32x4::load_array_ref(simd, weights);
                 }
@@ -131,16 +135,16 @@ impl<M, C> Grower<'_, M, C> {
                 }
                 let barrier = f32x4::load_array_ref(simd, &barriers[barriers.len() - 1]);
                 barriers = &barriers[..barriers.len() - 1];
-                let joined = barrier.simd_lt(costs);
-                for (&other, open) in
-                    others.iter().zip(joined.select(f32x4::splat(simd, 0.0), open).to_array())
+                let joined = barrier.simd_lt(costs) & open.simd_eq(1);
+                for (&other, open) in others.iter().zip(joined.select(u32x4::splat(simd, 0), open).to_array())
                 {
-                    free[other as usize] = open;
+                    free[other as usize] = open as u8;
                 }
                 let joins = joined.to_bitmask() as usize % 16;
                 let packing = u8x16::load_array_ref(simd, &PACKING[joins]);
-                let packed =
-                    u32x4::load_array_ref(simd, &quads[entry]).to_bytes().swizzle_dyn_within_blocks(packing);
+                let packed = (u32x4::load_array_ref(simd, pattern) + slot as u32)
+                    .to_bytes()
+                    .swizzle_dyn_within_blocks(packing);
                 waiting[0].0.store_slice(&mut queue[tail..tail + 4]);
                 tail += waiting[0].1;
                 waiting = [waiting[1], (u32x4::from_bytes(packed), joins.count_ones() as usize)];

@@ -6,9 +6,19 @@ use super::{Lattice, Table};
 use crate::Result;
 use crate::meter::Meter;
 
-/// Nanoseconds, roughly, for each site: in one pass, and to draw the bonds and flip the cluster.
-pub const PASS_COST: usize = 2;
-pub const DRAW_COST: usize = 40;
+/// Nanoseconds, roughly, for each site.
+#[derive(Clone, Copy)]
+pub struct FloodCost {
+    /// Of one pass.
+    pub pass: usize,
+    /// To draw the bonds and flip the cluster.
+    pub draw: usize,
+}
+
+impl FloodCost {
+    pub const BITS: Self = Self { pass: 2, draw: 40 };
+    pub const NUMBERS: Self = Self { pass: 1, draw: 18 };
+}
 
 /// The bonds of a lattice, sorted for passes up and down its sites.
 pub struct FloodOrder {
@@ -42,7 +52,7 @@ impl FloodOrder {
         cluster: &mut [B],
         bonds: &[B],
         any: impl Fn(B) -> bool,
-        meter: &mut Meter,
+        (cost, meter): (FloodCost, &mut Meter),
     ) -> Result<usize>
     where
         B: Copy + BitAnd<Output = B> + BitOr<Output = B> + BitXor<Output = B>,
@@ -64,10 +74,10 @@ impl FloodOrder {
                 }
             }
             passes += 1;
-            meter.spend(PASS_COST * sites)?;
+            meter.spend(cost.pass * sites)?;
             // The pass before left nothing to do in its own direction.
             if passes > 1 && !any(changed) {
-                meter.spend(DRAW_COST * sites)?;
+                meter.spend(cost.draw * sites)?;
                 return Ok(passes);
             }
         }

@@ -9,6 +9,7 @@ use crate::lanes::bits::{BIT_LANES, Word, count_lanes, filled, select};
 use crate::lanes::coins::Temperatures;
 use crate::lanes::random::{Rng, Streams};
 use crate::lanes::{Seed, each, vectorised};
+use crate::lattice::flood::FloodCost;
 use crate::meter::Meter;
 use crate::models::bits::{BitSpins, differ, everywhere, up_to};
 use crate::observables::Sums;
@@ -113,7 +114,7 @@ impl<M: BitSpins<P>, const P: usize> Packed<M, P> {
     fn cluster_steps(&mut self, update: Update, most: usize, meter: &mut Meter) -> Result<usize> {
         let (system, temperatures) = (&*self.system, &self.tables.temperatures);
         let (lanes, is_wolff) = (temperatures.places.len(), update.traversal() == Traversal::OneCluster);
-        if is_wolff && self.forecast.favours_flood(system.sites()) {
+        if is_wolff && self.forecast.favours_flood(system.sites(), FloodCost::BITS) {
             let table = self.bond_table.get_or_insert_with(|| BondTable::new::<M, P>(system, temperatures));
             let chains = BitChains {
                 model: self.model,

@@ -8,6 +8,7 @@ use crate::lanes::random::{Lanewise, Rng};
 use crate::lanes::real::{Float, singles};
 use crate::lanes::{Aligned, LANES, Seed, each, vectorised};
 use crate::lattice::Graph;
+use crate::lattice::flood::FloodCost;
 use crate::meter::Meter;
 use crate::models::{Spins, Value};
 use crate::observables::Sums;
@@ -157,7 +158,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
 
     /// One Wolff step of chains side by side.
     fn wolff(&mut self, meter: &mut Meter) -> Result<()> {
-        let (size, passes) = if self.forecast.favours_flood(self.system.sites()) {
+        let (size, passes) = if self.forecast.favours_flood(self.system.sites(), FloodCost::NUMBERS) {
             let (planes, seeds) =
                 (Planes::new(self.values.view_mut()), (self.chains, &self.strengths, &mut self.rng));
             let (size, passes) = vectorised!(simd => {

@@ -7,8 +7,9 @@ use super::cluster::skip_chance;
 use crate::lanes::bits::{Word, any, filled};
 use crate::lanes::coins::{Chances, Coins, Temperatures};
 use crate::lanes::each;
+use crate::lattice::flood::FloodCost;
 use crate::meter::Meter;
-use crate::models::bits::{BitSpins, differ};
+use crate::models::bits::BitSpins;
 use crate::{Result, System};
 
 /// The chances that decide a cluster.
@@ -62,7 +63,7 @@ impl BondTable {
             &bonds,
             #[inline(always)]
             |lanes| any(lanes),
-            meter,
+            (FloodCost::BITS, meter),
         )?;
         let mut stays = self.skip.toss(streams)[0].load(simd);
         if system.field != 0.0 {

@@ -6,7 +6,7 @@ use crate::lanes::planes::Planes;
 use crate::lanes::random::{Lanewise, Noise, Rng};
 use crate::lanes::real::{Float, Real};
 use crate::lanes::{LANES, each};
-use crate::lattice::flood::{DRAW_COST, PASS_COST};
+use crate::lattice::flood::FloodCost;
 use crate::meter::Meter;
 use crate::models::Spins;
 use crate::{Result, System};
@@ -22,8 +22,8 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub fn favours_flood(&self, sites: usize) -> bool {
-        self.size * SITE_COST[1] as f64 > sites as f64 * (DRAW_COST as f64 + PASS_COST as f64 * self.passes)
+    pub fn favours_flood(&self, sites: usize, cost: FloodCost) -> bool {
+        self.size * SITE_COST[1] as f64 > sites as f64 * (cost.draw as f64 + cost.pass as f64 * self.passes)
     }
 
     /// The steps that the queue makes in one chain before it turns to the next: tiny clusters cost
@@ -55,12 +55,13 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     let noise = &mut Lanewise(like, rng);
     let mirror = spins.mirror(noise);
     let strength = conditions.coupling * conditions.beta;
+    let mut projections = Vec::with_capacity(system.sites());
+    for site in 0..system.sites() {
+        projections.push(spins.project(mirror, planes.get(like, site)));
+    }
     let mut bonds = vec![0u16; edges.len() + 1];
     for (edge, (bond, &[a, b])) in bonds.iter_mut().zip(edges).enumerate() {
-        let ends = [
-            spins.project(mirror, planes.get(like, a as usize)),
-            spins.project(mirror, planes.get(like, b as usize)),
-        ];
+        let ends = [projections[a as usize], projections[b as usize]];
         let weight = system.weights.as_ref().map_or(1.0, |weights| weights[edge] as f32);
         *bond = noise
             .exponential()
@@ -71,7 +72,8 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     for lane in 0..chains {
         cluster[noise.1.below(system.sites())] |= 1 << lane;
     }
-    let passes = system.flood_order().flood(&mut cluster, &bonds, |lanes| lanes != 0, meter)?;
+    let passes =
+        system.flood_order().flood(&mut cluster, &bonds, |lanes| lanes != 0, (FloodCost::NUMBERS, meter))?;
     let skips = like.read(&each::<_, LANES>(
         #[inline(always)]
         |lane| strengths[lane].skip,

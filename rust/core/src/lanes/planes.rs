@@ -3,12 +3,12 @@
 use crate::lanes::each;
 use crate::lanes::real::Float;
 
+/// The planes are equally long. Cutting each to the length of the first lets the compiler check an index once.
 pub struct Planes<'a, const D: usize>(pub [&'a mut [f32]; D]);
 
 impl<'a, const D: usize> Planes<'a, D> {
     #[inline(always)]
     pub fn new(values: &'a mut [f32]) -> Self {
-        // Equal lengths let the compiler check an index once for all planes.
         let length = values.len() / D;
         let mut rest = values;
         Self(std::array::from_fn(|_| {
@@ -22,14 +22,24 @@ impl<'a, const D: usize> Planes<'a, D> {
     pub fn get<R: Float>(&self, like: R, vector: usize) -> [R; D] {
         each(
             #[inline(always)]
-            |c| like.read(&self.0[c][vector * R::LANES..(vector + 1) * R::LANES]),
+            |c| like.read_vector(&self.0[c][..self.0[0].len()], vector),
+        )
+    }
+
+    /// The vector that starts at any slot.
+    #[inline(always)]
+    pub fn get_from<R: Float>(&self, like: R, slot: usize) -> [R; D] {
+        each(
+            #[inline(always)]
+            |c| like.read(&self.0[c][..self.0[0].len()][slot..slot + R::LANES]),
         )
     }
 
     #[inline(always)]
     pub fn set<R: Float>(&mut self, vector: usize, spin: [R; D]) {
+        let length = self.0[0].len();
         for (plane, component) in self.0.iter_mut().zip(spin) {
-            component.write(&mut plane[vector * R::LANES..(vector + 1) * R::LANES]);
+            component.write_vector(&mut plane[..length], vector);
         }
     }
 }

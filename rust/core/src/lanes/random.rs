@@ -103,24 +103,30 @@ pub fn normal_pair<R: Real>(noise: &mut impl Noise<R>) -> [R; 2] {
 /// Numbers that a buffer holds.
 const BUFFER: usize = 512;
 
+/// It starts on a cache line, so that no vector straddles two.
+#[repr(align(64))]
+struct Values<T>([T; BUFFER]);
+
 struct Buffer<T> {
-    values: Box<[T; BUFFER]>,
+    values: Box<Values<T>>,
     left: usize,
 }
 
 impl<T: Copy + Default> Buffer<T> {
     fn new() -> Self {
-        Self { values: Box::new([T::default(); BUFFER]), left: 0 }
+        Self { values: Box::new(Values([T::default(); BUFFER])), left: 0 }
     }
 
     #[inline(always)]
     fn take(&mut self, count: usize, refill: impl FnOnce(&mut [T; BUFFER])) -> &[T] {
-        if self.left < count {
-            refill(&mut self.values);
-            self.left = BUFFER;
+        // One comparison both finds the buffer empty and proves the slice to be in bounds.
+        let mut first = self.left.wrapping_sub(count);
+        if first > BUFFER - count {
+            refill(&mut self.values.0);
+            first = BUFFER - count;
         }
-        self.left -= count;
-        &self.values[self.left..self.left + count]
+        self.left = first;
+        &self.values.0[first..first + count]
     }
 }
 

@@ -63,8 +63,12 @@ pub trait Float: Real + Add<f32, Output = Self> + Sub<f32, Output = Self> + Mul<
     fn splat(self, value: f32) -> Self;
     fn read(self, values: &[f32]) -> Self;
     fn write(self, values: &mut [f32]);
+    /// As [`Float::read`] and [`Float::write`], for the n-th whole vector of `values`.
+    fn read_vector(self, values: &[f32], n: usize) -> Self;
+    fn write_vector(self, values: &mut [f32], n: usize);
     fn empty_sum(self) -> Self::Sum;
-    fn add_to(self, weight: f64, sum: &mut Self::Sum);
+    /// Adds each lane, times its weight.
+    fn add_to(self, weight: impl Fn(usize) -> f64, sum: &mut Self::Sum);
     fn lane_sums(sum: Self::Sum) -> Vec<f64>;
 }
 
@@ -209,6 +213,14 @@ impl Float for f32 {
         values[0] = self;
     }
     #[inline(always)]
+    fn read_vector(self, values: &[f32], n: usize) -> Self {
+        values[n]
+    }
+    #[inline(always)]
+    fn write_vector(self, values: &mut [f32], n: usize) {
+        values[n] = self;
+    }
+    #[inline(always)]
     fn empty_sum(self) -> f64 {
         0.0
     }
@@ -236,6 +248,14 @@ impl<S: Simd> Float for f32x16<S> {
     #[inline(always)]
     fn write(self, values: &mut [f32]) {
         self.store_slice(&mut values[..16]);
+    }
+    #[inline(always)]
+    fn read_vector(self, values: &[f32], n: usize) -> Self {
+        Self::load_array_ref(self.simd, &values.as_chunks().0[n])
+    }
+    #[inline(always)]
+    fn write_vector(self, values: &mut [f32], n: usize) {
+        values.as_chunks_mut().0[n] = self.to_array();
     }
     #[inline(always)]
     fn empty_sum(self) -> Self::Sum {

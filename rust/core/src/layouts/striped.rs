@@ -116,7 +116,8 @@ impl Striped {
 fn fetch<S: Simd>(simd: S, words: &[u64], rank: &Rank) -> Bits<S> {
     let mut others = filled(simd, false);
     for stretch in &rank.stretches {
-        let (near, shift) = (&words[stretch.first / 64..][..=WORDS], (stretch.first % 64) as u32);
+        let (near, shift) =
+            (&words[stretch.first / 64..stretch.first / 64 + WORDS + 1], (stretch.first % 64) as u32);
         let (low, high) = (u64x4::from_slice(simd, &near[..WORDS]), u64x4::from_slice(simd, &near[1..]));
         others |= ((low >> shift) | ((high << 1) << (63 - shift))) & stretch.lanes.load(simd);
     }

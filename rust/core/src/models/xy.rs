@@ -71,8 +71,10 @@ impl Spins<2> for Xy {
 
 /// Turns a spin by twice the angle of `(a, b)`, with no trigonometry.
 #[inline(always)]
-fn turn<R: Float>([x, y]: [R; 2], a: R, b: R) -> [R; 2] {
+fn turn<R: Float>(spin: [R; 2], a: R, b: R) -> [R; 2] {
+    // Done first, this need not wait for the division.
+    let [x, y] = renormalise(spin);
     let factor = (b + b) / (a * a + b * b);
     let (versine, sine) = (factor * b, factor * a);
-    renormalise([x - (x * versine + y * sine), y + (x * sine - y * versine)])
+    [x - (x * versine + y * sine), y + (x * sine - y * versine)]
 }

@@ -30,14 +30,15 @@ impl Rule for Metropolis {
         _: &mut Candidates<R, D>,
         noise: &mut impl Noise<R>,
     ) -> [R; D] {
+        let allowance = noise.exponential();
         let proposal = spins.propose(spin, conditions.width, noise);
         let change = spins.energy_change(around, spin, proposal);
         let accepted = if M::DISCRETE {
-            let allowance = noise.exponential() - self.offset;
+            let allowance = allowance - self.offset;
             change.at_most((allowance * conditions.temperature).max(change.splat(TIE)))
                 & change.splat(0.0).at_most(allowance)
         } else {
-            change.at_most(noise.exponential() * conditions.temperature)
+            change.at_most(allowance * conditions.temperature)
         };
         each(
             #[inline(always)]

@@ -143,24 +143,32 @@ impl Neighbourhood for Links<'_> {
 
 impl Colouring {
     #[inline(always)]
-    fn fetch<R: Float>(&self, plane: &[f32], like: R, source: Source) -> R {
+    fn fetch<R: Float, const D: usize>(&self, planes: &Planes<D>, like: R, source: Source) -> [R; D] {
         match source {
-            Source::Run(first) => like.read(&plane[first as usize..]),
+            Source::Run(first) => planes.get_from(like, first as usize),
             Source::TwoRuns([first, second], index) => {
                 let reads_first =
                     like.read(bytemuck::cast_slice(&self.scattered[index as usize])).equals(like.splat(0.0));
-                R::select(
-                    reads_first,
-                    like.read(&plane[first as usize..]),
-                    like.read(&plane[second as usize..]),
+                let (first, second) =
+                    (planes.get_from(like, first as usize), planes.get_from(like, second as usize));
+                each(
+                    #[inline(always)]
+                    |c| R::select(reads_first, first[c], second[c]),
                 )
             }
             Source::Scattered(index) => {
-                let slots = &self.scattered[index as usize];
-                like.read(&each::<_, LANES>(
+                let mut values = [[0.0; LANES]; D];
+                for (lane, &slot) in self.scattered[index as usize].iter().enumerate() {
+                    let spin = planes.get(0.0, slot as usize);
+                    each::<(), D>(
+                        #[inline(always)]
+                        |c| values[c][lane] = spin[c],
+                    );
+                }
+                each(
                     #[inline(always)]
-                    |lane| plane[slots[lane] as usize],
-                ))
+                    |c| like.read(&values[c]),
+                )
             }
         }
     }
@@ -182,10 +190,7 @@ impl Neighbourhood for Colouring {
     ) {
         let span = self.sources.rows().span(group);
         for (entry, &source) in span.clone().zip(&self.sources.entries[span]) {
-            let spin = each(
-                #[inline(always)]
-                |c| self.fetch(planes.0[c], like, source),
-            );
+            let spin = self.fetch(planes, like, source);
             visit(
                 spin,
                 self.weights.as_ref().map(
@@ -211,7 +216,7 @@ impl Neighbourhood for Colouring {
                 shells,
                 like,
                 #[inline(always)]
-                |entry| self.fetch(planes.0[0], like, sources[entry]),
+                |entry| self.fetch(planes, like, sources[entry])[0],
                 visit,
             );
         }

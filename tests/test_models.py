@@ -46,6 +46,23 @@ def test_the_energy_is_the_sum_over_bonds(backend, kind, lattice):
         assert pickle.loads(pickle.dumps(model)) == model
 
 
+@pytest.mark.parametrize(
+    "lattice", [pr.Lattice((3, 5)), pr.Lattice((7, 301)), pr.Lattice(9, "kagome")], ids=str
+)
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_configuration_is_measured_as_one_of_many(backend, kind, lattice):
+    for J in (-0.7, np.random.default_rng(0).normal(size=len(lattice.edges))):
+        model = kind(lattice, J)
+        spins = random_spins(model)
+        assert model.observable("energy", spins[0]) == pytest.approx(
+            energy(model, spins[:1])[0] / lattice.n_sites, abs=1e-5
+        )
+        for name in model.observables:
+            assert model.observable(name, spins[0]) == pytest.approx(
+                model.observable(name, spins)[0], abs=1e-5
+            )
+
+
 @pytest.mark.parametrize("lattice", [pr.Lattice((150, 131)), pr.Lattice(140, "triangular", "open")], ids=str)
 def test_a_large_chain_measures_itself_as_its_configurations_do(backend, lattice):
     model = pr.Ising(lattice, pr.glass_couplings(lattice, 0.1, seed=0), h=0.1)

@@ -225,8 +225,8 @@ impl Float for f32 {
         0.0
     }
     #[inline(always)]
-    fn add_to(self, weight: f64, sum: &mut f64) {
-        *sum += weight * f64::from(self);
+    fn add_to(self, weight: impl Fn(usize) -> f64, sum: &mut f64) {
+        *sum += weight(0) * f64::from(self);
     }
     #[inline(always)]
     fn lane_sums(sum: f64) -> Vec<f64> {
@@ -262,9 +262,11 @@ impl<S: Simd> Float for f32x16<S> {
         [SimdBase::splat(self.simd, 0.0); 2]
     }
     #[inline(always)]
-    fn add_to(self, weight: f64, sum: &mut Self::Sum) {
-        let (low, high) = self.widen();
-        *sum = [sum[0] + low * weight, sum[1] + high * weight];
+    fn add_to(self, weight: impl Fn(usize) -> f64, sum: &mut Self::Sum) {
+        let ((low, high), weights) = (self.widen(), super::each::<_, 16>(weight));
+        let (first, second) =
+            (f64x8::from_slice(self.simd, &weights[..8]), f64x8::from_slice(self.simd, &weights[8..]));
+        *sum = [sum[0] + low * first, sum[1] + high * second];
     }
     #[inline(always)]
     fn lane_sums(sum: Self::Sum) -> Vec<f64> {

@@ -4,13 +4,17 @@ pub(crate) mod colouring;
 pub(crate) mod flood;
 mod graph;
 mod stencils;
+mod stretches;
 pub(crate) mod stripes;
 mod table;
 
 pub(crate) use graph::{Graph, Links, Quads};
 pub use stencils::Term;
 pub(crate) use stencils::{Shell, Stencils};
+pub(crate) use stretches::Stretch;
 pub(crate) use table::{Rows, Table};
+
+use std::sync::OnceLock;
 
 use crate::Result;
 use crate::error::require;
@@ -20,6 +24,7 @@ pub struct Lattice {
     sites: usize,
     edges: Vec<[u32; 2]>,
     suggested_colours: Vec<u8>,
+    stretches: OnceLock<Vec<Stretch>>,
 }
 
 /// All that couples the sites of a lattice.
@@ -43,7 +48,7 @@ impl Lattice {
             require!(a != b, "edges must join two different sites, but one joins site {a} to itself");
             require!((a.max(b) as usize) < sites, "edges must name sites below {sites}, not {}", a.max(b));
         }
-        Ok(Self { sites, edges, suggested_colours: vec![] })
+        Ok(Self { sites, edges, suggested_colours: vec![], stretches: OnceLock::new() })
     }
 
     /// Suggests a colour for each site, such that sites of one colour share no term. A regular pattern

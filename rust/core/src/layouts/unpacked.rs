@@ -286,7 +286,7 @@ impl<M: Spins<D>, const D: usize> Bundle for Unpacked<M, D> {
 impl<M: Spins<D>, const D: usize> Sums for Unpacked<M, D> {
     fn pair_sums(&mut self, pairs: &[[u32; 2]], weights: Option<&[f64]>, current: bool) -> Vec<f64> {
         let (planes, slots) = (Planes::new(self.values.view_mut()), &graph(&self.system, self.layout).slots);
-        across_chains!(self.layout, like => sums::over_pairs(self.spins, (&planes, slots, like), pairs, weights, current))
+        across_chains!(self.layout, like => sums::over_pairs(self.spins, (&planes, slots, like), sums::listed(pairs), weights, current))
     }
 
     fn product_sums(&mut self, term: &Term) -> Vec<f64> {
@@ -297,27 +297,18 @@ impl<M: Spins<D>, const D: usize> Sums for Unpacked<M, D> {
 
     fn energies(&mut self) -> Vec<f64> {
         let system = Arc::clone(&self.system);
-        let mut energies = self.pair_sums(system.lattice().edges(), system.weights.as_deref(), false);
-        energies.iter_mut().for_each(|energy| *energy *= -system.coupling);
-        if system.field != 0.0 {
-            // The natural order of the slots is the list of all sites.
-            sums::accumulate(&mut energies, -system.field, &self.site_sums(&system.graph().slots)[0]);
-        }
-        for term in &system.terms {
-            sums::accumulate(&mut energies, -term.coupling, &self.product_sums(term));
-        }
-        energies
+        let bonds = self.pair_sums(system.lattice().edges(), system.weights.as_deref(), false);
+        sums::energies(&system, &bonds, self)
     }
 
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
         let (planes, slots) = (Planes::new(self.values.view_mut()), &graph(&self.system, self.layout).slots);
-        across_chains!(self.layout, like => sums::over_sites(self.spins, (&planes, slots, like), sites))
+        across_chains!(self.layout, like => sums::over_sites(self.spins, (&planes, slots, like), sums::listed(sites)))
     }
 
     fn vortices(&mut self, plaquettes: &[[u32; 4]]) -> Vec<f64> {
         let mut encoded = self.encoded();
         let (angles, slots) = (Planes::<D>::new(encoded.view_mut()), &graph(&self.system, self.layout).slots);
-        let turn = if M::DISCRETE { self.spins.states() as f32 } else { std::f32::consts::TAU };
-        across_chains!(self.layout, like => sums::over_plaquettes((&angles, slots, like), turn, plaquettes))
+        across_chains!(self.layout, like => sums::over_plaquettes(self.spins, (&angles, slots, like), plaquettes))
     }
 }

@@ -1,6 +1,7 @@
 //! What can be measured on a configuration.
 
 mod probe;
+pub(crate) mod stored;
 pub(crate) mod sums;
 mod vorticity;
 mod walls;

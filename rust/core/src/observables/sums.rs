@@ -1,6 +1,9 @@
 //! Sums over the sites, bonds or plaquettes of real-valued chains, in every lane.
 
+use std::ops::Range;
+
 use super::vorticity::winding;
+use crate::System;
 use crate::lanes::each;
 use crate::lanes::planes::Planes;
 use crate::lanes::real::Float;
@@ -28,64 +31,139 @@ pub fn accumulate(totals: &mut [f64], weight: f64, values: &[f64]) {
     totals.iter_mut().zip(values).for_each(|(total, value)| *total += weight * value);
 }
 
-/// The spins, the slot of each site, and a value that lends its instruction set.
-type View<'a, R, const D: usize> = (&'a Planes<'a, D>, &'a Vec<u32>, R);
-
-#[inline(always)]
-fn at<R: Float, const D: usize>((planes, slots, like): View<R, D>, site: u32) -> [R; D] {
-    planes.get(like, slots[site as usize] as usize)
+/// The whole energy, given the weighted sum over the `bonds`.
+pub fn energies(system: &System, bonds: &[f64], sums: &mut impl Sums) -> Vec<f64> {
+    let mut energies: Vec<_> = bonds.iter().map(|sum| sum * -system.coupling).collect();
+    if system.field != 0.0 {
+        // The natural order of the slots is the list of all sites.
+        accumulate(&mut energies, -system.field, &sums.site_sums(&system.graph().slots)[0]);
+    }
+    for term in &system.terms {
+        accumulate(&mut energies, -term.coupling, &sums.product_sums(term));
+    }
+    energies
 }
 
-/// Sums in double precision. Two running sums keep the additions from waiting on each other.
+/// Fetches the spins of a sum's terms. Its lanes are either chains, or consecutive terms of one chain.
+pub trait View<R: Float, const D: usize>: Copy {
+    /// The terms in one vector.
+    const TERMS: usize;
+
+    /// A value that lends its instruction set.
+    fn like(self) -> R;
+    /// The spin at the `site` of each of the vector's terms.
+    fn at(self, site: impl Fn(usize) -> u32) -> [R; D];
+}
+
+/// The spins of a bundle, the slot of each site, and a value that lends its instruction set.
+impl<R: Float, const D: usize> View<R, D> for (&Planes<'_, D>, &Vec<u32>, R) {
+    const TERMS: usize = 1;
+
+    #[inline(always)]
+    fn like(self) -> R {
+        self.2
+    }
+
+    #[inline(always)]
+    fn at(self, site: impl Fn(usize) -> u32) -> [R; D] {
+        self.0.get(self.2, self.1[site(0) as usize] as usize)
+    }
+}
+
+/// A list as the sums take it: its length, and each entry.
 #[inline(always)]
-fn total<R: Float>(like: R, count: usize, term: impl Fn(usize) -> (R, f64)) -> Vec<f64> {
-    let mut sums = [like.empty_sum(); 2];
-    for index in 0..count {
-        let (value, weight) = term(index);
-        value.add_to(weight, &mut sums[0]);
+pub fn listed<T: Copy>(entries: &[T]) -> (usize, impl Fn(usize) -> T) {
+    (
+        entries.len(),
+        #[inline(always)]
+        |index| entries[index],
+    )
+}
+
+/// Sums `count` terms in double precision. `terms` gives a vector of them, and there are enough for one.
+#[inline(always)]
+fn total<R: Float, V: View<R, D>, const D: usize>(
+    view: V,
+    count: usize,
+    weights: Option<&[f64]>,
+    terms: impl Fn(Range<usize>) -> R,
+) -> Vec<f64> {
+    // Two running sums keep the additions from waiting on each other.
+    let mut sums = [view.like().empty_sum(); 2];
+    for vector in 0..count / V::TERMS {
+        let own = vector * V::TERMS..(vector + 1) * V::TERMS;
+        let values = terms(own.clone());
+        match weights {
+            Some(weights) => values.add_to(
+                #[inline(always)]
+                |lane| weights[own.clone()][lane % V::TERMS],
+                &mut sums[0],
+            ),
+            None => values.add_to(
+                #[inline(always)]
+                |_| 1.0,
+                &mut sums[0],
+            ),
+        }
         sums = [sums[1], sums[0]];
     }
-    R::lane_sums(sums[0]).iter().zip(R::lane_sums(sums[1])).map(|(a, b)| a + b).collect()
+    if !count.is_multiple_of(V::TERMS) {
+        // The last vector overlaps the one before, and the terms that they share get no weight.
+        let (first, shared) = (count - V::TERMS, V::TERMS - count % V::TERMS);
+        let weight = |lane| if lane < shared { 0.0 } else { weights.map_or(1.0, |all| all[first + lane]) };
+        terms(first..count).add_to(weight, &mut sums[0]);
+    }
+    let lanes = R::lane_sums(sums[0]).into_iter().zip(R::lane_sums(sums[1])).map(|(a, b)| a + b);
+    if V::TERMS == 1 { lanes.collect() } else { vec![lanes.sum()] }
 }
 
 #[inline(always)]
 pub fn over_pairs<R: Float, M: Spins<D>, const D: usize>(
     spins: M,
-    view: View<R, D>,
-    pairs: &[[u32; 2]],
+    view: impl View<R, D>,
+    (count, pair): (usize, impl Fn(usize) -> [u32; 2]),
     weights: Option<&[f64]>,
     current: bool,
 ) -> Vec<f64> {
     total(
-        view.2,
-        pairs.len(),
+        view,
+        count,
+        weights,
         #[inline(always)]
-        |index| {
-            let (a, b) = (at(view, pairs[index][0]), at(view, pairs[index][1]));
-            let value = if current && M::COMPONENTS == 2 {
-                a[0] * b[1 % D] - a[1 % D] * b[0]
-            } else {
-                spins.pair(a, b)
-            };
-            (value, weights.map_or(1.0, |weights| weights[index]))
+        |terms| {
+            let [a, b] = each(
+                #[inline(always)]
+                |end| {
+                    view.at(
+                        #[inline(always)]
+                        |k| pair(terms.start + k)[end],
+                    )
+                },
+            );
+            if current && M::COMPONENTS == 2 { a[0] * b[1 % D] - a[1 % D] * b[0] } else { spins.pair(a, b) }
         },
     )
 }
 
 #[inline(always)]
-pub fn over_products<R: Float, const D: usize>(view: View<R, D>, term: &Term) -> Vec<f64> {
+pub fn over_products<R: Float, const D: usize>(view: impl View<R, D>, term: &Term) -> Vec<f64> {
     total(
-        view.2,
+        view,
         term.count(),
+        None,
         #[inline(always)]
-        |index| {
-            let mut product = view.2.splat(1.0);
-            for (&site, &power) in term.product(index).iter().zip(&term.powers) {
+        |terms| {
+            let mut product = view.like().splat(1.0);
+            for (place, &power) in term.powers.iter().enumerate() {
+                let spin = view.at(
+                    #[inline(always)]
+                    |k| term.product(terms.start + k)[place],
+                )[0];
                 for _ in 0..power {
-                    product = product * at(view, site)[0];
+                    product = product * spin;
                 }
             }
-            (product, 1.0)
+            product
         },
     )
 }
@@ -93,16 +171,25 @@ pub fn over_products<R: Float, const D: usize>(view: View<R, D>, term: &Term) ->
 #[inline(always)]
 pub fn over_sites<R: Float, M: Spins<D>, const D: usize>(
     spins: M,
-    view: View<R, D>,
-    sites: &[u32],
+    view: impl View<R, D>,
+    (count, site): (usize, impl Fn(usize) -> u32),
 ) -> Vec<Vec<f64>> {
     let mut components = Vec::with_capacity(spins.moments());
     for component in 0..spins.moments() {
         let mut sums = total(
-            view.2,
-            sites.len(),
+            view,
+            count,
+            None,
             #[inline(always)]
-            |index| (spins.moment(at(view, sites[index]), component), 1.0),
+            |terms| {
+                spins.moment(
+                    view.at(
+                        #[inline(always)]
+                        |k| site(terms.start + k),
+                    ),
+                    component,
+                )
+            },
         );
         sums.iter_mut().for_each(|sum| *sum *= spins.moment_scale());
         components.push(sums);
@@ -110,23 +197,31 @@ pub fn over_sites<R: Float, M: Spins<D>, const D: usize>(
     components
 }
 
-/// The first plane of `angles` is in a unit in which a full turn is `turn`.
+/// The first plane of `angles` holds the spins as they are stored.
 #[inline(always)]
-pub fn over_plaquettes<R: Float, const D: usize>(
-    angles: View<R, D>,
-    turn: f32,
+pub fn over_plaquettes<R: Float, M: Spins<D>, const D: usize>(
+    spins: M,
+    angles: impl View<R, D>,
     plaquettes: &[[u32; 4]],
 ) -> Vec<f64> {
+    let turn = if M::DISCRETE { spins.states() as f32 } else { std::f32::consts::TAU };
     total(
-        angles.2,
+        angles,
         plaquettes.len(),
+        None,
         #[inline(always)]
-        |index| {
+        |terms| {
+            let plaquettes = &plaquettes[terms];
             let corners = each(
                 #[inline(always)]
-                |corner| at(angles, plaquettes[index][corner])[0],
+                |corner| {
+                    angles.at(
+                        #[inline(always)]
+                        |k| plaquettes[k][corner],
+                    )[0]
+                },
             );
-            (winding(corners, turn).abs(), 1.0)
+            winding(corners, turn).abs()
         },
     )
 }

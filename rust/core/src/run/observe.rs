@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use crate::error::require;
+use crate::models::with_spins;
+use crate::observables::stored::Stored;
 use crate::{Layout, Probe, Result, Seed, System, Watch};
 
 impl Probe {
@@ -16,10 +18,15 @@ impl Probe {
         let batches =
             configurations.chunks(bytes * layout.width()).zip(table.chunks_mut(columns * layout.width()));
         watch.each(batches.collect(), |(batch, rows), meter| {
-            let batch: Vec<_> = batch.chunks(bytes).map(Some).collect();
-            let mut bundle = layout.bundle(system, batch.len(), Seed(0));
-            bundle.load(&batch);
-            for (column, values) in self.measure(system, bundle.as_mut()).iter().enumerate() {
+            let measured = if layout.width() == 1 {
+                with_spins!(system.model(), spins => self.measure(system, &mut Stored::new(spins, system, batch)))
+            } else {
+                let batch: Vec<_> = batch.chunks(bytes).map(Some).collect();
+                let mut bundle = layout.bundle(system, batch.len(), Seed(0));
+                bundle.load(&batch);
+                self.measure(system, bundle.as_mut())
+            };
+            for (column, values) in measured.iter().enumerate() {
                 rows.chunks_mut(columns).zip(values).for_each(|(row, &value)| row[column] = value);
             }
             meter.spend(layout.sweep_cost(system))

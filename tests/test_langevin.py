@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import linalg, signal, stats
+from scipy import linalg, signal, special, stats
 from truth import FALSE_ALARM, OpenChain, assert_mean, assert_within, histogram_p_value, stationarity_p_value
 
 import phaserust as pr
@@ -207,6 +207,20 @@ def test_a_long_dt_or_a_permutation_keeps_the_physical_time(integrator):
     )
     expected = [linalg.expm((2 * skew - np.eye(3)) @ J3 * time) @ start for time in run.time]
     assert run.positions.mean(axis=(1, 2)) == pytest.approx(np.array(expected), abs=0.08)
+
+
+@pytest.mark.parametrize(
+    "options", [{"dt": 0.04}, {"dt": 0.02, "gamma": 4}, {"dt": 0.2, "integrator": "hmc"}], ids=str
+)
+def test_a_long_run_that_is_spread_over_the_lanes_is_exact(backend, options):
+    couplings = np.random.default_rng(0).uniform(0.5, 1.5, 260)
+    chain = pr.XY(pr.Lattice((261,), boundary="open"), couplings)
+    run = simulate(
+        chain, 0.8, steps=12_000, n_runs=2, start="random", every=100, substeps=1, signs=-1, seed=0, **options
+    )
+    # The steps are so long that they would be biased, but for the rejections.
+    assert 0.3 < run.acceptance < 0.97
+    assert_mean(run.energies[20:], -couplings @ (special.i1(couplings / 0.8) / special.i0(couplings / 0.8)))
 
 
 def test_euler_is_biased_and_raises_when_it_diverges():

@@ -9,8 +9,8 @@ use crate::lanes::vectorised;
 pub const RUNS: usize = 8;
 
 /// One number for each run of a group, in memory.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub struct Doubles(pub [f64; RUNS]);
 
 impl Doubles {
@@ -26,13 +26,21 @@ impl Doubles {
 }
 
 /// Runs in groups of eight, stored group by group and within a group coordinate by coordinate.
+///
+/// Or else one run, spread over all lanes, each of which holds its whole energy. The coordinates that
+/// pad its last vector have no energy, so they change no decision.
 #[derive(Clone)]
 pub struct Batch {
     pub(super) runs: usize,
+    coordinates: usize,
+    pub(super) is_spread: bool,
+    /// The vectors of one group.
     pub(super) dimension: usize,
     pub(super) position: Vec<Doubles>,
     pub(super) gradient: Vec<Doubles>,
     pub(super) energy: Vec<Doubles>,
+    /// Memory that a potential reuses.
+    pub(super) room: Vec<Doubles>,
 }
 
 impl Batch {
@@ -48,7 +56,56 @@ impl Batch {
         let position: Vec<_> = (0..runs.div_ceil(RUNS) * dimension).map(vector).collect();
         let (gradient, energy) =
             (vec![Doubles::default(); position.len()], vec![Doubles::default(); runs.div_ceil(RUNS)]);
-        Self { runs, dimension, position, gradient, energy }
+        Self {
+            runs,
+            coordinates: dimension,
+            is_spread: false,
+            dimension,
+            position,
+            gradient,
+            energy,
+            room: vec![],
+        }
+    }
+
+    /// A batch of one run, with consecutive coordinates in the lanes of a vector.
+    pub(super) fn spread(coordinates: &[f64]) -> Self {
+        let dimension = coordinates.len().div_ceil(RUNS);
+        let (mut position, gradient) =
+            (vec![Doubles::default(); dimension], vec![Doubles::default(); dimension]);
+        bytemuck::cast_slice_mut(&mut position)[..coordinates.len()].copy_from_slice(coordinates);
+        let energy = vec![Doubles::default()];
+        Self {
+            runs: 1,
+            coordinates: coordinates.len(),
+            is_spread: true,
+            dimension,
+            position,
+            gradient,
+            energy,
+            room: vec![],
+        }
+    }
+
+    /// For each lane, the sum over the lanes of its run.
+    #[inline(always)]
+    pub(super) fn total<S: Simd>(&self, parts: f64x8<S>) -> f64x8<S> {
+        if self.is_spread { f64x8::splat(parts.simd, parts.to_array().iter().sum()) } else { parts }
+    }
+
+    /// For each lane, the value of the first lane of its run.
+    #[inline(always)]
+    pub(super) fn by_run<S: Simd>(&self, values: f64x8<S>) -> f64x8<S> {
+        if self.is_spread { f64x8::splat(values.simd, values[0]) } else { values }
+    }
+
+    fn of_run(&self, vectors: &[Doubles], run: usize) -> impl Iterator<Item = f64> {
+        let values: &[f64] = bytemuck::cast_slice(&vectors[self.span(run / RUNS)]);
+        values[run % RUNS..]
+            .iter()
+            .step_by(if self.is_spread { 1 } else { RUNS })
+            .take(self.coordinates)
+            .copied()
     }
 
     /// The number of runs.
@@ -58,12 +115,12 @@ impl Batch {
 
     /// The coordinates of one run.
     pub fn position(&self, run: usize) -> impl Iterator<Item = f64> {
-        self.position[self.span(run / RUNS)].iter().map(move |vector| vector.0[run % RUNS])
+        self.of_run(&self.position, run)
     }
 
     /// The gradient of one run.
     pub fn gradient(&self, run: usize) -> impl Iterator<Item = f64> {
-        self.gradient[self.span(run / RUNS)].iter().map(move |vector| vector.0[run % RUNS])
+        self.of_run(&self.gradient, run)
     }
 
     /// The energy of one run.

@@ -3,11 +3,16 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use super::batch::Batch;
+use super::batch::{Batch, RUNS};
 use super::integrators::Stepper;
 use super::{Force, Integrator, Potential, Settings, Tally};
 use crate::error::require;
 use crate::{Result, Seed, Watch};
+
+/// With fewer coordinates, the rows of a lattice are too short for a vector.
+const FEWEST_SPREAD: usize = 256;
+/// With more coordinates, eight runs side by side leave the level-2 cache.
+const MOST_CACHED: usize = 4096;
 
 /// Independent runs of one dynamics.
 pub struct Dynamics {
@@ -19,6 +24,12 @@ impl Settings {
     /// The copies of the system in each run.
     pub fn replicas(&self) -> usize {
         if self.force == Force::Duplicate { 2 } else { 1 }
+    }
+
+    /// Whether each run is quicker spread over the lanes of a vector than in one lane.
+    fn spreads(&self, potential: &dyn Potential, runs: usize) -> bool {
+        let pays = potential.dimension() >= if runs <= RUNS / 2 { FEWEST_SPREAD } else { MOST_CACHED };
+        pays && potential.rotors().is_some() && matches!(self.force, Force::None | Force::Duplicate)
     }
 
     fn check(&self, potential: &dyn Potential) -> Result<()> {
@@ -80,10 +91,13 @@ impl Dynamics {
             !start.is_empty() && start.len().is_multiple_of(run),
             "start must hold {run} numbers for each run"
         );
-        let batches = start.chunks(potential.batch_runs().saturating_mul(run)).zip(0..).collect();
+        let spread = settings.spreads(&*potential, start.len() / run);
+        let batch_runs = if spread { 1 } else { potential.batch_runs() };
+        let batches = start.chunks(batch_runs.saturating_mul(run)).zip(0..).collect();
         let steppers = watch.each(batches, |(start, index): (&[f64], u64), _| {
             let batch = |replica| {
-                Batch::new(&start.chunks(dimension).skip(replica).step_by(replicas).collect::<Vec<_>>())
+                let positions: Vec<_> = start.chunks(dimension).skip(replica).step_by(replicas).collect();
+                if spread { Batch::spread(positions[0]) } else { Batch::new(&positions) }
             };
             Stepper::new(&potential, &settings, (0..replicas).map(batch).collect(), seed.child(index))
         })?;
@@ -174,7 +188,7 @@ impl Dynamics {
                 .signs
                 .iter_mut()
                 .flat_map(|lanes| &mut lanes.0)
-                .zip(signs)
+                .zip(signs.iter().cycle())
                 .for_each(|(own, &sign)| *own = sign);
         }
         Ok(())

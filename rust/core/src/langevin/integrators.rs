@@ -98,7 +98,7 @@ impl Stepper {
                 for (replica, trial) in self.replicas.iter().zip(&self.trials) {
                     cost += trial.energy[group].get(simd) - replica.energy[group].get(simd);
                 }
-                let accepted = decide(cost, self.settings.temperature, noise, self.replicas[0].used(group), &mut self.tally.reversals);
+                let accepted = decide(cost, self.settings.temperature, noise, (&self.replicas[0], group), &mut self.tally.reversals);
                 for (replica, trial) in self.replicas.iter_mut().zip(&self.trials) {
                     replica.adopt(trial, group, accepted);
                 }
@@ -128,13 +128,14 @@ impl Stepper {
         vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
             for group in 0..own.energy.len() {
                 // The energy change, less T times the logarithm of the ratio of proposal densities.
-                let mut cost = trial.energy[group].get(simd) - own.energy[group].get(simd);
+                let mut cost = f64x8::splat(simd, 0.0);
                 for index in own.span(group) {
                     let (before, after) = (own.gradient[index].get(simd), trial.gradient[index].get(simd));
                     let shift = trial.position[index].get(simd) - own.position[index].get(simd);
                     cost += (after + before) * ((after - before) * (step / 4.0) - shift * 0.5);
                 }
-                own.adopt(trial, group, decide(cost, temperature, noise, own.used(group), &mut self.tally.rejections));
+                let cost = own.total(cost) + (trial.energy[group].get(simd) - own.energy[group].get(simd));
+                own.adopt(trial, group, decide(cost, temperature, noise, (own, group), &mut self.tally.rejections));
             }
         }));
         Ok(())
@@ -183,7 +184,7 @@ impl Stepper {
         // A step size that varies keeps a trajectory from coming back to its start every time.
         vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
             for factor in &mut self.signs {
-                factor.set(noise.uniform() * 0.8 + 0.6);
+                factor.set(own.by_run(noise.uniform()) * 0.8 + 0.6);
             }
         }));
         trial.copy_from(own);
@@ -195,7 +196,7 @@ impl Stepper {
             for (group, before) in before.iter().enumerate() {
                 let cost = trial.energy[group].get(simd) - own.energy[group].get(simd)
                     + (momenta.energy[group].get(simd) - before.get(simd));
-                own.adopt(trial, group, decide(cost, temperature, noise, own.used(group), &mut self.tally.rejections));
+                own.adopt(trial, group, decide(cost, temperature, noise, (own, group), &mut self.tally.rejections));
             }
         }));
         Ok(())
@@ -217,17 +218,17 @@ fn leapfrog(
     a.1.evaluate(a.0)
 }
 
-/// The Metropolis test. It rejects a cost that is not a number, and counts the `used` lanes it rejects.
+/// The Metropolis test of a group. It rejects a cost that is not a number, and counts the runs it rejects.
 #[inline(always)]
 fn decide<S: Simd>(
     cost: f64x8<S>,
     temperature: f64,
     noise: &mut Wide<S>,
-    used: u64,
+    (batch, group): (&Batch, usize),
     rejections: &mut u64,
 ) -> mask64x8<S> {
-    let accepted = cost.at_most(noise.exponential() * temperature);
-    *rejections += u64::from((f64x8::<S>::flags(!accepted) & used).count_ones());
+    let accepted = cost.at_most(batch.by_run(noise.exponential()) * temperature);
+    *rejections += u64::from((f64x8::<S>::flags(!accepted) & batch.used(group)).count_ones());
     accepted
 }
 

@@ -1,6 +1,6 @@
 //! Overdamped Langevin dynamics, with the forces of Ohzeki and Ichiki that break detailed balance.
 //!
-//! `dx = (-∇E + γ F) dt + √(2T) dW`. A vector lane is an independent run.
+//! `dx = (-∇E + γ F) dt + √(2T) dW`. A vector lane is an independent run, unless the runs are few or large.
 //!
 //! ```
 //! use phaserust::langevin::{DoubleWell, Dynamics, Force, Integrator, Settings};

@@ -3,13 +3,14 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Simd, SimdBase, f64x8};
 
 use super::batch::{Batch, Doubles};
 use crate::error::require;
 use crate::lanes::math::cos_sin;
-use crate::lanes::vectorised;
-use crate::lattice::Table;
+use crate::lanes::{each, vectorised};
+use crate::lattice::{Stretch, Table};
 use crate::{Result, System};
 
 /// An energy and its gradient, for a whole batch at a time.
@@ -35,10 +36,11 @@ impl Batch {
     /// Calls `evaluate` with each group's positions and gradients, and stores the energy it returns.
     #[inline(always)]
     fn by_group<S: Simd>(&mut self, mut evaluate: impl FnMut(&[Doubles], &mut [Doubles]) -> f64x8<S>) {
-        let groups =
-            self.position.chunks_exact(self.dimension).zip(self.gradient.chunks_exact_mut(self.dimension));
-        for ((position, gradient), energy) in groups.zip(&mut self.energy) {
-            energy.set(evaluate(position, gradient));
+        for group in 0..self.energy.len() {
+            let span = self.span(group);
+            let parts = evaluate(&self.position[span.clone()], &mut self.gradient[span]);
+            let energy = self.total(parts);
+            self.energy[group].set(energy);
         }
     }
 }
@@ -127,6 +129,9 @@ impl Potential for Kinetic {
 pub struct Rotors {
     /// Each site's neighbours, with their J.
     bonds: Table<(u32, f64)>,
+    system: Arc<System>,
+    /// The J of each bond.
+    couplings: Vec<f64>,
 }
 
 impl Rotors {
@@ -139,7 +144,8 @@ impl Rotors {
         let edges = system.lattice().edges().iter().enumerate();
         let both_ways =
             edges.flat_map(|(edge, &[a, b])| [(a, (b, system.bond(edge))), (b, (a, system.bond(edge)))]);
-        Ok(Self { bonds: Table::new(system.sites(), both_ways) })
+        let couplings = (0..system.lattice().edges().len()).map(|edge| system.bond(edge)).collect();
+        Ok(Self { bonds: Table::new(system.sites(), both_ways), system: Arc::clone(system), couplings })
     }
 
     /// `(cos, sin)` of each angle.
@@ -167,6 +173,37 @@ impl Rotors {
         }
         field
     }
+
+    /// The unit vectors and the local fields of a spread run, component by component.
+    #[inline(always)]
+    fn spread_fields<S: Simd>(&self, simd: S, angles: &[Doubles], room: &mut [Doubles]) {
+        let (spins, fields) = room.split_at_mut(2 * angles.len());
+        let (cosines, sines) = spins.split_at_mut(angles.len());
+        for ((angle, cosine), sine) in angles.iter().zip(cosines).zip(sines) {
+            let [cos, sin] = cos_sin(angle.get(simd) * TAU.recip());
+            cosine.set(cos);
+            sine.set(sin);
+        }
+        for (spins, fields) in spins.chunks(angles.len()).zip(fields.chunks_mut(angles.len())) {
+            let (spins, fields): (&[f64], &mut [f64]) = (cast_slice(spins), cast_slice_mut(fields));
+            fields.fill(0.0);
+            for Stretch { bonds, ends: [a, b] } in self.system.lattice().stretches() {
+                for (&site, &other) in [(a, b), (b, a)] {
+                    let others = spins[other as usize..].iter().zip(&self.couplings[bonds.clone()]);
+                    for (field, (spin, coupling)) in fields[site as usize..].iter_mut().zip(others) {
+                        *field += spin * coupling;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Sets a spin's gradient from its local field, and returns its share of the energy.
+#[inline(always)]
+fn rotor<S: Simd>([cos, sin]: [f64x8<S>; 2], [x, y]: [f64x8<S>; 2], gradient: &mut Doubles) -> f64x8<S> {
+    gradient.set(sin * x - cos * y);
+    (cos * x + sin * y) * -0.5
 }
 
 impl Potential for Rotors {
@@ -175,19 +212,29 @@ impl Potential for Rotors {
     }
 
     fn evaluate(&self, batch: &mut Batch) -> Result<()> {
+        let (is_spread, count, mut room) =
+            (batch.is_spread, batch.dimension, std::mem::take(&mut batch.room));
         vectorised!(simd => {
             let mut spins = vec![];
             batch.by_group(#[inline(always)] |angles, gradient| {
-                Self::unit_vectors(simd, angles, &mut spins);
-                let mut alignment = f64x8::splat(simd, 0.0);
-                for (site, (&[cos, sin], gradient)) in spins.iter().zip(gradient).enumerate() {
-                    let [x, y] = self.local_field(simd, &spins, site);
-                    gradient.set(sin * x - cos * y);
-                    alignment += cos * x + sin * y;
+                let mut energy = f64x8::splat(simd, 0.0);
+                if is_spread {
+                    room.resize(4 * count, Doubles::default());
+                    self.spread_fields(simd, angles, &mut room);
+                    for (index, gradient) in gradient.iter_mut().enumerate() {
+                        let [cos, sin, x, y] = each(#[inline(always)] |part| room[part * count + index].get(simd));
+                        energy += rotor([cos, sin], [x, y], gradient);
+                    }
+                } else {
+                    Self::unit_vectors(simd, angles, &mut spins);
+                    for (site, (&spin, gradient)) in spins.iter().zip(gradient).enumerate() {
+                        energy += rotor(spin, self.local_field(simd, &spins, site), gradient);
+                    }
                 }
-                alignment * -0.5
+                energy
             });
         });
+        batch.room = room;
         Ok(())
     }
 

@@ -182,3 +182,20 @@ def test_the_default_network_learns_the_plaquette(lattice):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("update", ["metropolis", "random_metropolis", "wolff", "swendsen_wang"])
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {**BONDS, ((0, 0), (0, 0)): -0.8},
+        {((0, 0), (0, 1)): -1, ((0, 0), (1, 0)): 1, ((0, 0),): 0.4},
+        {((0, 0), (0, 1)): 1, ((0, 0), (0, 0), (1, 0), (1, 0)): 0.7},
+    ],
+    ids=["blume_capel", "field", "biquadratic"],
+)
+def test_spins_with_vacancies_are_stationary_on_bits(backend, terms, update):
+    model = pr.Hamiltonian((2, 3), terms, (-1, 0, 1))
+    assert model.native.bundle_width(20_000, [pr.Update(update)]) == 256 or update == "swendsen_wang"
+    move = mover(model, 1.5, update, 3, None)
+    assert stationarity_p_value(exact(model, terms, 1.5), move, 40_000) > FALSE_ALARM

@@ -14,6 +14,9 @@ const CACHED_SIDE: usize = 128;
 /// Beyond this side, a flood through sixteen chains takes more passes than their sixteen queues cost.
 const FLOODED_SIDE: usize = 48;
 
+/// A vector of bits with three values costs as much as this many chains of numbers.
+const FEWEST_SPIN_ONE: usize = 80;
+
 /// The fewest chains for which it pays to put them side by side, as bits and as numbers.
 struct BreakEven {
     bits: usize,
@@ -61,11 +64,15 @@ impl Layout {
                 && chains < BIT_LANES
                 && chains * system.stripes().cost <= Self::Packed.sweep_cost(system)
         };
-        if bits.is_some() && chains >= fewest.bits && !stripes_win() {
+        let fewest_bits =
+            if bits == Some(BitModel::SpinOne) { fewest.bits.max(FEWEST_SPIN_ONE) } else { fewest.bits };
+        if bits.is_some() && chains >= fewest_bits && !stripes_win() {
             Self::Packed
         } else if stripes {
             Self::Striped
-        } else if chains >= fewest.numbers && (random || ordered || bits.is_none()) {
+        } else if chains >= fewest.numbers
+            && (random || ordered || bits.is_none_or(|bits| bits == BitModel::SpinOne))
+        {
             Self::Lanes
         } else if ordered {
             Self::Coloured

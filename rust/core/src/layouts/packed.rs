@@ -235,19 +235,27 @@ impl<M: BitSpins<P>, const P: usize> Bundle for Packed<M, P> {
 }
 
 impl<M: BitSpins<P>, const P: usize> Packed<M, P> {
-    /// The sum of `count` products. `product` gives the sites of each, and whether it is negated.
+    /// The sum of `count` products with these `powers`. `product` gives the sites of each, and whether it is negated.
     #[inline(always)]
-    fn sum_of<'a>(&self, count: usize, product: impl Fn(usize) -> (&'a [u32], bool)) -> Vec<f64> {
-        let broken = vectorised!(simd => count_lanes(simd, count, #[inline(always)] |index| {
-            let (sites, negated) = product(index);
-            let mut rest = everywhere(simd, 0);
-            for &site in &sites[1..] {
-                let spin = load(simd, &self.spins[site as usize]);
-                rest = each(#[inline(always)] |plane| rest[plane] ^ spin[plane]);
-            }
-            differ::<_, P>(load(simd, &self.spins[sites[0] as usize]), rest) ^ filled(simd, negated)
-        }));
-        broken.iter().map(|&broken| M::product_sum(count, broken)).collect()
+    fn sum_of<'a>(
+        &self,
+        count: usize,
+        powers: &[u8],
+        product: impl Fn(usize) -> (&'a [u32], bool),
+    ) -> Vec<f64> {
+        let mut sums = vec![count as f64; BIT_LANES];
+        for &(is_vacant, value) in &[(false, M::BROKEN), (true, 0.0)][..=usize::from(M::HAS_VACANCIES)] {
+            let counts = vectorised!(simd => count_lanes(simd, count, #[inline(always)] |index| {
+                let ((sites, negated), mut joined) = (product(index), everywhere(simd, 0));
+                for (&site, &power) in sites.iter().zip(powers) {
+                    joined = M::times(joined, M::raised(load(simd, &self.spins[site as usize]), power));
+                }
+                let [broken, vacant] = M::outcome(joined);
+                if M::HAS_VACANCIES && is_vacant { vacant } else { (broken ^ filled(simd, negated)) & !vacant }
+            }));
+            accumulate(&mut sums, value - 1.0, &counts.map(f64::from));
+        }
+        sums
     }
 }
 
@@ -256,6 +264,7 @@ impl<M: BitSpins<P>, const P: usize> Sums for Packed<M, P> {
     fn pair_sums(&mut self, pairs: &[[u32; 2]], _weights: Option<&[f64]>, _current: bool) -> Vec<f64> {
         self.sum_of(
             pairs.len(),
+            &[1, 1],
             #[inline(always)]
             |index| (&pairs[index][..], false),
         )
@@ -267,11 +276,12 @@ impl<M: BitSpins<P>, const P: usize> Sums for Packed<M, P> {
         }
         let mut sums = self.sum_of(
             term.count(),
+            &term.powers,
             #[inline(always)]
             |index| (term.product(index), term.is_negated(index)),
         );
         // A negated product was counted as the opposite outcome, which for labels is 1 - δ and not -δ.
-        let shift = M::product_sum(1, 0) + M::product_sum(1, 1);
+        let shift = 1.0 + M::BROKEN;
         if shift != 0.0 {
             let negated = term.negated.iter().filter(|&&negated| negated).count();
             sums.iter_mut().for_each(|sum| *sum -= shift * negated as f64);

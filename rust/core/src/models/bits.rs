@@ -17,6 +17,8 @@ pub enum BitModel {
     Signs,
     /// The binary digits of one of so many labels. A bond asks whether its ends are equal.
     Labels(usize),
+    /// Two planes: the sign, and whether the spin is zero. It may have any power in a product.
+    SpinOne,
 }
 
 impl BitModel {
@@ -29,6 +31,7 @@ impl BitModel {
         match self {
             Self::Signs => 1,
             Self::Labels(_) => 2,
+            Self::SpinOne => 4,
         }
     }
 }
@@ -42,6 +45,10 @@ pub trait BitSpins<const P: usize>: Spins<1> {
     const TESTS: usize;
     /// A test that fails adds this many J to the change of energy, and one that passes takes them off.
     const TEST_ENERGY: f64;
+    /// The value of a product that is broken. One that is not has the value one.
+    const BROKEN: f64 = -1.0;
+    /// Whether a product can also be vacant, with the value zero.
+    const HAS_VACANCIES: bool = false;
 
     fn index_of(stored: u8) -> u8;
     fn stored(index: u8) -> u8;
@@ -49,12 +56,37 @@ pub trait BitSpins<const P: usize>: Spins<1> {
     /// Any other state, each as likely as the next.
     fn other<S: Simd>(self, spin: BitSpin<S, P>, rng: &mut Rng) -> BitSpin<S, P>;
 
-    /// One of the tests of a move from `old` to `new`. `others` is the XOR of a product's other spins.
+    /// What a cluster of this spin turns into.
+    #[inline(always)]
+    fn image<S: Simd>(self, spin: BitSpin<S, P>, rng: &mut Rng) -> BitSpin<S, P> {
+        self.other(spin, rng)
+    }
+
+    /// Joins two factors of a product. With no bit set, a factor changes nothing.
+    #[inline(always)]
+    fn times<S: Simd>(a: BitSpin<S, P>, b: BitSpin<S, P>) -> BitSpin<S, P> {
+        each(
+            #[inline(always)]
+            |plane| a[plane] ^ b[plane],
+        )
+    }
+
+    /// A factor to a power. Only spins with vacancies meet any power but one.
+    #[inline(always)]
+    fn raised<S: Simd>(spin: BitSpin<S, P>, _power: u8) -> BitSpin<S, P> {
+        spin
+    }
+
+    /// One of the tests of a move from `old` to `new`. `others` joins a product's other spins.
     /// It passes where the move lowers the energy of a positive J.
     fn test<S: Simd>(which: usize, old: BitSpin<S, P>, new: BitSpin<S, P>, others: BitSpin<S, P>) -> Bits<S>;
 
-    /// The sum of `count` products of which so many are `broken`, that is, have a XOR other than zero.
-    fn product_sum(count: usize, broken: u32) -> f64;
+    /// The lanes in which a product is broken unless it is vacant, and those in which it is vacant.
+    #[inline(always)]
+    fn outcome<S: Simd>(product: BitSpin<S, P>) -> [Bits<S>; 2] {
+        let nobody = filled(product[0].simd, false);
+        [differ(product, [nobody; P]), nobody]
+    }
 }
 
 #[inline(always)]
@@ -117,15 +149,12 @@ impl BitSpins<1> for Ising {
     fn test<S: Simd>(_: usize, old: BitSpin<S, 1>, _new: BitSpin<S, 1>, others: BitSpin<S, 1>) -> Bits<S> {
         differ(old, others)
     }
-
-    fn product_sum(count: usize, broken: u32) -> f64 {
-        count as f64 - 2.0 * f64::from(broken)
-    }
 }
 
 impl<const P: usize> BitSpins<P> for Potts {
     const TESTS: usize = BitModel::Labels(0).tests();
     const TEST_ENERGY: f64 = 0.5;
+    const BROKEN: f64 = 0.0;
 
     #[inline(always)]
     fn index_of(stored: u8) -> u8 {
@@ -152,9 +181,5 @@ impl<const P: usize> BitSpins<P> for Potts {
     #[inline(always)]
     fn test<S: Simd>(which: usize, old: BitSpin<S, P>, new: BitSpin<S, P>, others: BitSpin<S, P>) -> Bits<S> {
         if which == 0 { differ(old, others) } else { !differ(new, others) }
-    }
-
-    fn product_sum(count: usize, broken: u32) -> f64 {
-        count as f64 - f64::from(broken)
     }
 }

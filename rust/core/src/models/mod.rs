@@ -7,6 +7,7 @@ mod clock;
 mod heisenberg;
 mod ising;
 mod potts;
+mod spin_one;
 mod spins;
 mod symmetries;
 mod system;
@@ -18,7 +19,10 @@ pub use symmetries::Symmetries;
 pub(crate) use system::MOST_TESTS;
 pub use system::System;
 pub use valued::States;
-pub(crate) use {clock::Clock, heisenberg::Heisenberg, ising::Ising, potts::Potts, valued::Valued, xy::Xy};
+pub(crate) use {
+    clock::Clock, heisenberg::Heisenberg, ising::Ising, potts::Potts, spin_one::SpinOne, valued::Valued,
+    xy::Xy,
+};
 
 /// The built-in models, with the type of one site in a configuration.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -207,10 +207,13 @@ impl System {
         self.colouring.get_or_init(|| Colouring::new(self.interactions(), self.graph()))
     }
 
-    /// How the spins can be held as bits, if the bonds have few enough strengths and no spin is squared.
+    /// How the spins can be held as bits, if the bonds have few enough strengths and the bits take its powers.
     pub(crate) fn bit_model(&self) -> Option<BitModel> {
         let linear = self.terms.iter().flat_map(|term| &term.powers).all(|&power| power == 1);
-        self.model.abilities().bits.filter(|_| linear && self.strengths.is_some())
+        self.model
+            .abilities()
+            .bits
+            .filter(|&bits| (linear || bits == BitModel::SpinOne) && self.strengths.is_some())
     }
 
     /// Whether the bit kernels can also move the spins.

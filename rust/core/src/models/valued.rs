@@ -74,14 +74,19 @@ impl<V: Value> Spins<2> for Valued<V> {
 
     fn abilities(self) -> Abilities {
         let values = self.values();
-        let signs = values == [-1.0, 1.0] && size_of::<V>() == 1;
+        let bits = match values {
+            _ if size_of::<V>() > 1 => None,
+            [-1.0, 1.0] => Some(BitModel::Signs),
+            [-1.0, 0.0, 1.0] => Some(BitModel::SpinOne),
+            _ => None,
+        };
         Abilities {
             field: true,
             products: true,
             planar: false,
-            signs,
+            signs: bits == Some(BitModel::Signs),
             reflections: values.iter().zip(values.iter().rev()).all(|(a, b)| *a == -b),
-            bits: signs.then_some(BitModel::Signs),
+            bits,
         }
     }
 

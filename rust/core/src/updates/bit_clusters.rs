@@ -46,8 +46,9 @@ impl BondTable {
         let (edges, nobody) = (system.lattice().edges(), filled(simd, false));
         let (strengths, mut bonds) = (system.bond_strengths(), Vec::with_capacity(edges.len() + 1));
         for (edge, &[a, b]) in edges.iter().enumerate() {
-            let unlike = differ(load(simd, &spins[a as usize]), load(simd, &spins[b as usize]));
-            let satisfied = unlike ^ filled(simd, system.bond(edge) > 0.0);
+            let product = M::times(load(simd, &spins[a as usize]), load(simd, &spins[b as usize]));
+            let [unlike, vacant] = M::outcome(product);
+            let satisfied = (unlike ^ filled(simd, system.bond(edge) > 0.0)) & !vacant;
             let coins = &mut self.bonds[strengths.get(edge).map_or(0, |&strength| strength.into())];
             bonds.push(satisfied & coins.toss(streams)[0].load(simd));
         }
@@ -74,7 +75,7 @@ impl BondTable {
         }
         // The digits that change in the seed change in its whole cluster.
         let (old, mut sizes) = (load(simd, &seeds), nobody);
-        let new = model.other(old, rng);
+        let new = model.image(old, rng);
         let changes: [_; P] = each(
             #[inline(always)]
             |plane| (old[plane] ^ new[plane]) & !stays,

@@ -7,7 +7,7 @@ use fearless_simd::{Simd, SimdBase};
 
 use super::sweep::Sweeps;
 use super::{MAX_ACCEPTANCE, Update};
-use crate::lanes::bits::{Bits, Word, filled, select};
+use crate::lanes::bits::{Bits, Word, any, filled, select};
 use crate::lanes::coins::{Chances, Coins, Temperatures};
 use crate::lanes::each;
 use crate::lanes::random::{Rng, Streams};
@@ -71,6 +71,8 @@ pub(crate) use with_shape;
 
 /// The chance of a move in every situation of one kind of site.
 pub struct Moves {
+    /// That of the site's own spin, in each shell.
+    powers: Vec<u8>,
     /// Which of the coins' chances applies, by the tests that pass in each shell, the first shell fastest.
     situations: Vec<u8>,
     coins: Coins,
@@ -111,7 +113,13 @@ impl MoveTables {
 
 impl Moves {
     /// From the change of energy in each situation, in the system's unit.
-    fn new(changes: &[f64], acceptance: Acceptance, unit: f64, temperatures: &Temperatures) -> Self {
+    fn new(
+        powers: Vec<u8>,
+        changes: &[f64],
+        acceptance: Acceptance,
+        unit: f64,
+        temperatures: &Temperatures,
+    ) -> Self {
         let mut distinct = vec![0.0];
         let situation = |&change: &f64| {
             let change = if acceptance == Acceptance::HeatBath { change } else { change.max(0.0) };
@@ -123,6 +131,7 @@ impl Moves {
         let situations = changes.iter().map(situation).collect();
         let chances = |&change: &f64| Chances::new(temperatures, |t| acceptance.chance(change * unit, t));
         Self {
+            powers,
             situations,
             coins: Coins::new(distinct.iter().map(chances).collect()),
             members: vec![Word::default(); changes.len()],
@@ -142,55 +151,78 @@ impl Moves {
     ) -> Bits<S> {
         let simd = old[0].simd;
         let wins = self.coins.toss(streams);
-        // Shell after shell, the lanes in which more than 0, 1, 2, ... tests pass.
-        let mut more_than = [filled(simd, false); MOST_TESTS];
-        let (mut entries, mut tests) = (0, 0);
-        for &(count, others) in shape {
-            let first = tests;
-            for _ in 0..count {
-                let (mut product, mut negated) = ([filled(simd, false); P], filled(simd, false));
-                for _ in 0..others {
-                    let (spin, reverses) = entry(entries);
-                    product = each(
-                        #[inline(always)]
-                        |plane| product[plane] ^ spin[plane],
-                    );
-                    negated ^= reverses;
-                    entries += 1;
-                }
-                for which in 0..M::TESTS {
-                    let passes = M::test(which, old, new, product) ^ negated;
-                    for level in (first..tests).rev() {
-                        more_than[level + 1] |= more_than[level] & passes;
-                    }
-                    more_than[first] |= passes;
-                    tests += 1;
-                }
-            }
-        }
-        let inner = shape.first().map_or(0, |&(count, _)| count * M::TESTS);
-        if shape.len() < 2 {
+        let Some((&first, later)) = shape.split_first() else { return wins[0].load(simd) };
+        let (inner, mut more_than) = (first.0 * M::TESTS, [filled(simd, false); MOST_TESTS]);
+        // A reference to the closure would not be inlined.
+        #[expect(clippy::redundant_closure)]
+        count_passes::<S, M, P>(
+            (first, self.powers[0]),
+            (old, new),
+            #[inline(always)]
+            |index| entry(index),
+            &mut more_than[..inner],
+        );
+        if later.is_empty() {
             return look_up(simd, &more_than[..inner], &self.situations, wins);
         }
-        let (members, mut known, mut first) = (&mut self.members[..], 1, inner);
+        let (members, mut known, mut entries) = (&mut self.members[..], 1, first.0 * first.1);
         members[0] = Word([u64::MAX; 4]);
-        for &(count, _) in &shape[1..] {
-            let (tests, mut higher) = (count * M::TESTS, filled(simd, false));
+        let mut counts = [filled(simd, false); MOST_TESTS];
+        for (&shell, &power) in later.iter().zip(&self.powers[1..]) {
+            let (tests, mut higher) = (shell.0 * M::TESTS, filled(simd, false));
+            counts[..tests].fill(higher);
+            count_passes::<S, M, P>(
+                (shell, power),
+                (old, new),
+                #[inline(always)]
+                |index| entry(entries + index),
+                &mut counts[..tests],
+            );
             for passed in (0..=tests).rev() {
-                let at_least = if passed == 0 { filled(simd, true) } else { more_than[first + passed - 1] };
+                let at_least = if passed == 0 { filled(simd, true) } else { counts[passed - 1] };
                 for earlier in 0..known {
                     let lanes = members[earlier].load(simd) & at_least & !higher;
                     members[passed * known + earlier] = Word(lanes.to_array());
                 }
                 higher = at_least;
             }
-            (known, first) = (known * (tests + 1), first + tests);
+            (known, entries) = (known * (tests + 1), entries + shell.0 * shell.1);
         }
         let mut accepted = filled(simd, false);
         for (lanes, row) in members[..known].iter().zip(self.situations.chunks_exact(inner + 1)) {
-            accepted |= lanes.load(simd) & look_up(simd, &more_than[..inner], row, wins);
+            // Some counts never occur for a spin that is squared.
+            if !M::HAS_VACANCIES || any(lanes.load(simd)) {
+                accepted |= lanes.load(simd) & look_up(simd, &more_than[..inner], row, wins);
+            }
         }
         accepted
+    }
+}
+
+/// Sets the lanes in which more than 0, 1, 2, ... of a shell's tests pass. They must start clear.
+#[inline(always)]
+fn count_passes<S: Simd, M: BitSpins<P>, const P: usize>(
+    ((count, others), power): ((usize, usize), u8),
+    (old, new): (BitSpin<S, P>, BitSpin<S, P>),
+    entry: impl Fn(usize) -> (BitSpin<S, P>, Bits<S>),
+    more_than: &mut [Bits<S>],
+) {
+    let (nobody, old, new) = (filled(old[0].simd, false), M::raised(old, power), M::raised(new, power));
+    for index in 0..count {
+        let (mut product, mut negated) = ([nobody; P], nobody);
+        for factor in 0..others {
+            let (spin, reverses) = entry(index * others + factor);
+            (product, negated) = (M::times(product, spin), negated ^ reverses);
+        }
+        for which in 0..M::TESTS {
+            let passes = M::test(which, old, new, product) ^ negated;
+            // Four tests for each product are too many to unroll. A fixed length keeps the counts in registers.
+            let reached = if M::TESTS > 2 { more_than.len() - 1 } else { index * M::TESTS + which };
+            for level in (0..reached).rev() {
+                more_than[level + 1] |= more_than[level] & passes;
+            }
+            more_than[0] |= passes;
+        }
     }
 }
 
@@ -239,7 +271,8 @@ impl MoveTable {
                     .collect();
             }
             shapes.push(shells.iter().map(|shell| (shell.count, shell.others)).collect());
-            kinds.push(Moves::new(&changes, acceptance, system.energy_unit(), temperatures));
+            let powers = shells.iter().map(|shell| shell.power).collect();
+            kinds.push(Moves::new(powers, &changes, acceptance, system.energy_unit(), temperatures));
         }
         Self { acceptance, shapes, kinds }
     }
@@ -264,9 +297,9 @@ impl MoveTable {
         }
         unrolled_for! {
             [(4, 1)], if true; // square
-            [(6, 1)], if P < 3; // cubic and triangular
+            [(6, 1)], if P < 3 && !M::HAS_VACANCIES; // cubic and triangular
             [(3, 1)], if M::TESTS == 1; // honeycomb
-            [(4, 1), (1, 0)], if M::TESTS == 1; // square, in a field
+            [(4, 1), (1, 0)], if M::TESTS == 1 || M::HAS_VACANCIES; // square, in a field, and Blume–Capel
             [(4, 1), (4, 1)], if M::TESTS == 1; // J₁–J₂
             [(6, 2)], if M::TESTS == 1; // Baxter–Wu
             [(4, 3)], if M::TESTS == 1; // cubic gauge theory

@@ -35,6 +35,9 @@ KINDS = {
     "oscillating": ([(0.95 * np.exp(0.5j), 1)], (3000,), 0.9),
     "slowly oscillating": ([(0.99 * np.exp(0.05j), 1)], (10_000,), 0.7),
     "two scales": ([(0.3, 0.8), (0.98, 0.2)], (10_000,), 0.7),
+    "two scales, short": ([(0.3, 0.8), (0.98, 0.2)], (1000,), 0),
+    "a weak slow mode, short": ([(0.3, 0.9), (0.98, 0.1)], (2000,), 0.6),
+    "a very weak slow mode": ([(0.3, 0.95), (0.98, 0.05)], (4000,), 0.8),
     "two scales, long": ([(0.5, 0.9), (0.98, 0.1)], (50_000,), 0.95),
     "a weak slow mode": ([(0.5, 0.95), (0.99, 0.05)], (30_000,), 0.7),
     "two close scales": ([(0, 0.9), (0.9, 0.1)], (3000,), 0.9),
@@ -63,12 +66,6 @@ def test_errors_cover_the_truth_or_the_series_is_refused(modes, shape, answered)
     assert (np.abs(found) > 3).sum() <= 22
     if answered:
         assert np.sqrt(np.mean(found**2)) > 0.35, "the errors are far too wide"
-
-
-def test_a_slow_mode_that_is_barely_seen_misleads_as_rarely_as_the_manual_says():
-    found = deviations([(0.3, 0.8), (0.98, 0.2)], (1000,), 300)
-    # A tenth of 300, and three standard errors.
-    assert (np.abs(found) > 3).sum() <= 45
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])

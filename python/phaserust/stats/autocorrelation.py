@@ -1,7 +1,8 @@
 """The integrated autocorrelation time of a series, from its spectrum near zero frequency.
 
 The spectrum at zero is 2τ times the variance. A Lorentzian is fitted to ever narrower bands of low
-frequencies, and the widest band that its own lowest frequencies do not contradict is kept.
+frequencies, and the widest band that its own lowest frequencies do not contradict is kept. A weak, slow
+mode can hide in those lowest frequencies, so the error also reaches as far as the data allow for one.
 """
 
 import math
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from .._base.checks import Array, Reals, finite_array, row_batches
 from .estimates import Estimate
@@ -30,6 +32,11 @@ _TIMES_IN_A_CHAIN = 5
 _BIN_RATIO = 1.04
 #: The logarithms that are tried for the spectrum at zero over that at the edge of a band.
 _FALLS = np.sinh(np.linspace(-2.5, 3.8, 96))
+#: The shares of the variance that a slow mode may have, and the part of the series that its time may span.
+_SLOW_SHARES, _SLOWEST_PART, _SLOW_STEPS = np.geomspace(0.01, 0.5, 9), 0.1, 14
+#: Three errors reach this quantile of the τ that such a mode allows. With even odds against one, the errors
+#: of a series that has none would be several times too wide.
+_COVERED, _ODDS_AGAINST = 0.99, 8
 
 
 class _Spectrum(NamedTuple):
@@ -56,7 +63,7 @@ def autocorrelation_time(series: ArrayLike) -> Estimate[float]:
 
     Independent draws have τ = 1/2, and n draws are worth n/(2τ) independent ones. τ comes from the
     spectrum near zero frequency, so negative and oscillating correlations come out right. No estimate
-    can see a weak mode that is about as slow as the series is long.
+    can see a weak mode unless the series spans some forty of its times.
 
     Parameters
     ----------
@@ -83,14 +90,16 @@ def autocorrelation_time(series: ArrayLike) -> Estimate[float]:
         )
     if (values == values[0]).all():
         raise ValueError("series is constant, so it has no autocorrelation time")
-    time, log_error = _estimate(values)
+    spectrum = _spectrum(values.reshape(len(values), -1))
+    time, log_error, bins = _estimate(spectrum, values)
     if not _is_reliable(time, log_error, values):
         raise ValueError(
             f"series is too short: its correlation does not die out well within its {len(values):,} times; "
             "run longer, and leave out the burn-in"
         )
     # The scatter is even in log τ, so this error still holds three errors above a low estimate.
-    return Estimate(time, time * math.expm1(3 * log_error) / 3)
+    highest = max(time * math.exp(3 * log_error), _with_a_slow_mode(spectrum, bins, len(values)))
+    return Estimate(time, (highest - time) / 3)
 
 
 def rough_time(series: Reals) -> float:
@@ -102,7 +111,7 @@ def rough_time(series: Reals) -> float:
     longest = len(values) / 2
     if len(values) < _FEWEST_TIMES or not np.isfinite(values).all():
         return longest
-    time, log_error = _estimate(values)
+    time, log_error, _ = _estimate(_spectrum(values.reshape(len(values), -1)), values)
     if not _is_reliable(time, log_error, values):
         time = min(longest, time * math.exp(2 * min(log_error, 1.0)))
     return max(0.5, time)
@@ -117,10 +126,9 @@ def _is_reliable(time: float, log_error: float, values: Reals) -> bool:
     )
 
 
-def _estimate(values: Reals) -> tuple[float, float]:
-    """τ, and the error of its logarithm."""
+def _estimate(spectrum: _Spectrum, values: Reals) -> tuple[float, float, int]:
+    """τ, the error of its logarithm, and the bins that it came from."""
     times, size = len(values), values.size
-    spectrum = _spectrum(values.reshape(times, -1))
     fit = _choose([_fit(spectrum, bins) for bins in _bands(spectrum.modes)], size)
     level = math.exp(fit.level)
     # The variance about the sample's own mean lacks the mode at zero.
@@ -131,7 +139,28 @@ def _estimate(values: Reals) -> tuple[float, float]:
     # The two ends of a chain leak power between frequencies.
     x, power, modes = (column[fit.bins :] for column in spectrum)
     leak = max(abs(time - 0.25 / time), abs(float(modes @ ((power / level - 1) / x))) / size) / times
-    return time, math.sqrt(variance + leak**2)
+    return time, math.sqrt(variance + leak**2), fit.bins
+
+
+def _with_a_slow_mode(spectrum: _Spectrum, bins: int, times: int) -> float:
+    """The highest likely τ, if the band may hold a second, narrower Lorentzian."""
+    x, power, modes = (column[:bins] for column in spectrum)
+    fastest = 0.5 / math.sqrt(x[-1])
+    slow_times = np.geomspace(fastest, max(fastest, _SLOWEST_PART * times), _SLOW_STEPS)[:, None]
+    edge = np.average(power[bins // 2 :], weights=modes[bins // 2 :])
+    # [form, bin], in units of the power at the edge. The last form has no slow mode.
+    slow = np.multiply.outer(_SLOW_SHARES, 2 * slow_times / (1 + 4 * slow_times**2 * np.r_[0, x])) / edge
+    slow = np.vstack([*slow, np.zeros(bins + 1)])
+    falls = np.exp(_FALLS[np.abs(_FALLS) < 4][::2, None])
+    shapes = slow[:, None] + falls / (1 + (falls - 1) * np.r_[0, x] / x[-1])
+    scales = (1 / shapes[..., 1:]) @ (modes * power) / modes.sum()
+    log_chances = -(np.log(shapes[..., 1:]) @ modes + modes.sum() * np.log(scales)) / 2
+    log_chances[-1] += math.log((len(slow) - 1) * _ODDS_AGAINST)
+    levels = (scales * shapes[..., 0]).ravel()
+    rising = np.argsort(levels)
+    return float(
+        levels[rising[np.searchsorted(np.cumsum(softmax(log_chances.ravel()[rising])), _COVERED)]] / 2
+    )
 
 
 def _spectrum(values: Reals) -> _Spectrum:

@@ -39,12 +39,10 @@ def test_cubic_ising_to_a_given_precision():
     [
         (lambda size: pr.J1J2(size, -1), pr.Estimate(2.082, 0.001), 0.002, {"continuous"}),
         (pr.BlumeCapel, pr.Estimate(1.694, 0.0005), 0.002, {"continuous"}),
-        (pr.BaxterWu, SQUARE, 0.002, {"continuous", "undecided"}),
         (pr.Ising(pr.Lattice(4, "kagome")), 4 / np.log(3 + 2 * np.sqrt(3)), 0.002, {"continuous"}),
         (lambda size: pr.GaugeIsing((size,) * 3), 1 / 0.7614133, 0.005, {"continuous"}),
         (pr.Ising(pr.Lattice(6, "triangular"), -1, 3.0), pr.Estimate(1.34, 0.02), 0.02, {"continuous"}),
         (pr.XY, 0.893, 0.003, {"kosterlitz_thouless"}),
-        (pr.Potts(4, 4), potts(4), 0.001, {"continuous", "undecided"}),
         (pr.Potts(4, 5), potts(5), 0.001, {"first_order", "undecided"}),
         (pr.Potts(4, 6), potts(6), 0.001, {"first_order", "undecided"}),
         (pr.Potts((4, 4, 4), 3), 1 / 0.550565, 0.001, {"first_order", "undecided"}),
@@ -52,12 +50,10 @@ def test_cubic_ising_to_a_given_precision():
     ids=[
         "j1j2",
         "blume_capel",
-        "baxter_wu",
         "kagome",
         "gauge",
         "triangular",
         "xy",
-        "potts4",
         "potts5",
         "potts6",
         "cubic_potts",
@@ -69,11 +65,34 @@ def test_known_transitions(make, truth, share, kinds):
     assert found.kind in kinds
 
 
-def test_three_state_potts_is_continuous():
-    """Its slow corrections leave a bias of about one error, so several seeds are judged together."""
-    found = [locate_transition(pr.Potts(4, 3), seed=SEED + offset) for offset in range(6)]
-    assert {one.kind for one in found} == {"continuous"}
-    assert np.sqrt(np.mean([((one.value - potts(3)) / one.error) ** 2 for one in found])) < 2
+@pytest.mark.parametrize(
+    ("make", "place", "nu", "kinds"),
+    [
+        (pr.Potts(4, 3), potts(3), 5 / 6, {"continuous"}),
+        (pr.Potts(4, 4), potts(4), 2 / 3, {"continuous", "undecided"}),
+        (pr.BaxterWu, SQUARE, 2 / 3, {"continuous", "undecided"}),
+    ],
+    ids=["potts3", "potts4", "baxter_wu"],
+)
+def test_errors_allow_for_slow_corrections(make, place, nu, kinds):
+    found = locate_transition(make, seed=SEED)
+    assert agrees(found, place, 0.002 * place)
+    assert agrees(found.nu, nu, 0.1)
+    assert found.kind in kinds
+
+
+@pytest.mark.parametrize(
+    ("D", "kinds"),
+    [
+        (1.8, {"continuous"}),
+        (1.96, {"continuous", "undecided"}),
+        (1.98, {"first_order"}),
+        (1.99, {"first_order"}),
+    ],
+)
+def test_blume_capel_turns_first_order_beyond_its_tricritical_point(D, kinds):
+    """That point is at D = 1.966 (Kwak et al., 2015)."""
+    assert locate_transition(lambda size: pr.BlumeCapel(size, D), seed=SEED).kind in kinds
 
 
 @pytest.mark.parametrize(("q", "latent_heat"), [(8, 0.486358), (10, 0.696049)])

@@ -10,15 +10,8 @@ import numpy as np
 
 from .._base.checks import Array
 from ..stats.findings import Finding
-from .fitting import (
-    by_size,
-    fit_with_corrections,
-    half_size,
-    joint_goodness,
-    pair_estimates,
-    power_law,
-    reciprocal,
-)
+from .critical import fit_critical
+from .fitting import by_size, half_size, joint_goodness, pair_estimates, reciprocal
 from .kinds import SURE, kind_from_slopes
 from .observer import order_name
 from .sources import Source
@@ -133,13 +126,9 @@ def _fit(source: Source, near: dict[int, float], level: float) -> Outcome:
             f"the sizes {listed(near)} point to a transition near T = {places.value[-1]:.3g}, but their "
             "Binder cumulants do not grow steeper there; use sizes that differ more, or more samples"
         )
-    # At T_c, every size has the same cumulant, up to corrections.
-    units = 1 / slopes.value
-    critical = fit_with_corrections(np.column_stack([np.ones(len(sizes)), units]), places, sizes, units)
     averages = [own.at(root) for own, root in zip(curves, roots, strict=True)]
-    steepness = power_law(sizes, slopes)
-    length = power_law(sizes, by_size([own["magnetization"] for own in averages]))
-    response = power_law(sizes, by_size([own["susceptibility"] for own in averages]))
+    moments = (by_size([own[name] for own in averages]) for name in ("magnetization", "susceptibility"))
+    critical, steepness, length, response = fit_critical(sizes, source.dimension, places, slopes, *moments)
     barrier = largest_barrier(curves[-1], float(places.value[-1]))
     kind, evidence = kind_from_slopes(steepness.estimate(0), source.dimension, list(near), barrier)
     value = critical.estimate(0)
@@ -150,7 +139,7 @@ def _fit(source: Source, near: dict[int, float], level: float) -> Outcome:
         *critical.split_error(0, places.error),
         nu=reciprocal(steepness.estimate(0)),
         exponents={"beta/nu": -length.estimate(0), "gamma/nu": response.estimate(0)},
-        crossings=pair_estimates(list(near), places, units),
+        crossings=pair_estimates(list(near), places, 1 / slopes.value),
         quantity="binder",
         goodness=joint_goodness(*(fit.goodness for fit in (critical, steepness, length, response))),
         evidence=evidence,

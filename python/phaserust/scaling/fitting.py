@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, softmax
 
 from .._base.checks import Reals
 from ..stats.estimates import Estimate
@@ -20,8 +20,6 @@ _OMEGAS = np.geomspace(0.5, 2, 8)
 #: With 0.6/L, two errors covered T_c of the three-state Potts model up to L = 24 in only 88% of runs.
 _USUAL_SCALE, _SCALE_SPREAD = 1.0, 0.7
 _SCALE_STEPS = np.linspace(-4, 5, 19)
-#: Taken at a fixed cumulant, the power laws have smaller corrections than the cumulant itself.
-_POWER_LAW_UNIT = 0.4
 
 
 class Goodness(NamedTuple):
@@ -60,6 +58,40 @@ class Fit(NamedTuple):
         return statistical, float(np.sqrt(max(self.errors[index] ** 2 - statistical**2, 0)))
 
 
+class Candidates:
+    """Fits ``points ≈ design @ values`` once for each form of the ``[form, point, term]`` corrections.
+
+    The amplitude of each term is taken to be 0 ± 1.
+    """
+
+    def __init__(self, design: Reals, points: Estimate[Reals], corrections: Reals) -> None:
+        (count, free), (forms, _, extra) = design.shape, corrections.shape
+        weights = 1 / points.error
+        # The prior of each amplitude is one more point of the fit.
+        matrix = np.zeros((forms, count + extra, free + extra))
+        matrix[:, :count, :free] = design * weights[:, None]
+        matrix[:, :count, free:] = corrections * weights[:, None]
+        matrix[:, count:, free:] = np.eye(extra)
+        target = np.r_[points.value * weights, np.zeros(extra)]
+        q, r = np.linalg.qr(matrix)
+        root, projected = np.linalg.inv(r)[:, :free], target @ q
+        self._values, self._variances = np.einsum("cij,cj->ci", root, projected), (root**2).sum(axis=2)
+        self._responses = root @ q[:, :count].swapaxes(1, 2) * weights
+        self._misfits = ((target - np.einsum("cij,cj->ci", q, projected)) ** 2).sum(axis=1)
+        self._freedom = count - free
+        #: How well each form explains the points.
+        self.log_evidence = -self._misfits / 2 - np.log(np.abs(np.diagonal(r, axis1=1, axis2=2))).sum(axis=1)
+
+    def averaged(self, log_chances: Reals) -> Fit:
+        chances = softmax(log_chances)
+        mean = chances @ self._values
+        variance = chances @ (self._variances + (self._values - mean) ** 2)
+        goodness = Goodness(float(chances @ self._misfits), self._freedom)
+        # A form that does not fit gets errors to match.
+        variance *= max(1.0, goodness.chi_squared / max(goodness.degrees_of_freedom, 1))
+        return Fit(mean, np.sqrt(variance), np.tensordot(chances, self._responses, 1), goodness)
+
+
 def fit_with_corrections(
     design: Reals, points: Estimate[Reals], sizes: Reals, units: Reals, omegas: Reals = _OMEGAS
 ) -> Fit:
@@ -67,46 +99,13 @@ def fit_with_corrections(
 
     A unit is the change of each point that a correction of relative size one would make.
     """
-    count, free = design.shape
-    weights, smallest = 1 / points.error, sizes.min()
+    smallest = sizes.min()
     # [omega, point, correction]
-    decay = (sizes / smallest)[:, None] ** -omegas[:, None, None] / smallest * units.reshape(count, -1)
+    decay = (sizes / smallest)[:, None] ** -omegas[:, None, None] / smallest * units.reshape(len(design), -1)
     corrections = np.concatenate([decay, decay * (smallest / sizes)[:, None]], axis=2)
     scales = _USUAL_SCALE * np.exp(_SCALE_SPREAD * _SCALE_STEPS)
-    extra = corrections.shape[2]
-
-    # The prior of each amplitude is one more point of the fit, which says that it is 0 ± 1.
-    matrix = np.zeros((len(scales), len(omegas), count + extra, free + extra))
-    matrix[..., :count, :free] = design * weights[:, None]
-    matrix[..., :count, free:] = np.multiply.outer(scales, corrections * weights[:, None])
-    matrix[..., count:, free:] = np.eye(extra)
-    matrix = matrix.reshape(-1, count + extra, free + extra)
-    target = np.r_[points.value * weights, np.zeros(extra)]
-    q, r = np.linalg.qr(matrix)
-    root = np.linalg.inv(r)[:, :free]
-    projected = target @ q
-    misfits = ((target - np.einsum("cij,cj->ci", q, projected)) ** 2).sum(axis=1)
-
-    log_chances = -misfits / 2 - np.log(np.abs(np.diagonal(r, axis1=1, axis2=2))).sum(axis=1)
-    log_chances -= np.repeat(_SCALE_STEPS**2 / 2, len(omegas))
-    chances = np.exp(log_chances - log_chances.max())
-    chances /= chances.sum()
-
-    values = np.einsum("cij,cj->ci", root, projected)
-    mean = chances @ values
-    variance = chances @ ((root**2).sum(axis=2) + (values - mean) ** 2)
-    goodness = Goodness(float(chances @ misfits), count - free)
-    # A form that does not fit gets errors to match.
-    variance *= max(1.0, goodness.chi_squared / max(goodness.degrees_of_freedom, 1))
-    response = np.einsum("c,cij,cnj->in", chances, root, q[:, :count], optimize=True) * weights
-    return Fit(mean, np.sqrt(variance), response, goodness)
-
-
-def power_law(sizes: Reals, points: Estimate[Reals]) -> Fit:
-    """Fits positive points as L^exponent. The exponent is the first value."""
-    logarithms = Estimate(np.log(points.value), points.error / points.value)
-    design = np.column_stack([np.log(sizes), np.ones(len(sizes))])
-    return fit_with_corrections(design, logarithms, sizes, np.full(len(sizes), _POWER_LAW_UNIT))
+    forms = Candidates(design, points, np.concatenate(np.multiply.outer(scales, corrections)))
+    return forms.averaged(forms.log_evidence - np.repeat(_SCALE_STEPS**2 / 2, len(omegas)))
 
 
 def last_exponent(sizes: Reals, points: Estimate[Reals]) -> Estimate[float]:

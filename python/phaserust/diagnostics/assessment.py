@@ -15,7 +15,11 @@ from ..discovery.order import search_order
 from ..models import Model
 from ..sampling import EquilibrationError
 from ..scaling import Transition, scale_inferred, search_transition
+from ..scaling.search import Search
 from ..stats.findings import Finding
+
+#: A verdict needs no more than about three digits of the transition, which this share of the samples gives.
+_EFFORT = 0.2
 
 
 @dataclass
@@ -93,15 +97,15 @@ def add_scaling(
         elif found.model_holds and data.model is not None:
             # The infinite lattice has no boundary, and periodic sizes approach it fastest.
             model = data.model.on(data.lattice.with_boundary("periodic"))
-            found.transition, found.scaling_finding = search_transition(
-                model, sizes, seed=own_seed, progress=progress
-            )
+            found.transition, found.scaling_finding = Search(
+                model, sizes, seed=own_seed, progress=progress, effort=_EFFORT
+            ).outcome()
         else:
             if found.inference is None and data.model is None:
                 found.inference = _infer(data, seed)
             if found.inference and found.inference.fits and found.inference.model:
                 found.transition, found.scaling_finding = scale_inferred(
-                    found.inference, data.axes["T"][[0, -1]], seed=own_seed, progress=progress
+                    found.inference, data.axes["T"][[0, -1]], sizes=sizes, seed=own_seed, progress=progress
                 )
             else:
                 found.scaling_finding = Finding(

@@ -1,5 +1,6 @@
 """Scales the Hamiltonian that was inferred from snapshots of one size."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,7 @@ def scale_inferred(
     inference: Inference,
     between: ArrayLike | None = None,
     *,
+    sizes: Iterable[int] | None = None,
     seed: int | None = None,
     n_jobs: int = -1,
     progress: bool | None = None,
@@ -30,7 +32,7 @@ def scale_inferred(
         return None, Finding(
             None, f"No inferred Hamiltonian is known to fit the snapshots: {inference.evidence}."
         )
-    found, finding = search_transition(model, None, between, seed=seed, n_jobs=n_jobs, progress=progress)
+    found, finding = search_transition(model, sizes, between, seed=seed, n_jobs=n_jobs, progress=progress)
     if found is None:
         return None, finding._replace(evidence=f"The inferred Hamiltonian was scaled. {finding.evidence}")
     data = sample(model, found.value, _SAMPLES, seed=child_seed(seed, 0), n_jobs=n_jobs, progress=progress)

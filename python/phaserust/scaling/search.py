@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..sampling.runner import Runner
 from ..stats.findings import Finding
 from .family import Family
 from .observer import OrderFunction
-from .precision import refine
+from .precision import FIRST_EFFORT, Goal
 from .simulation import Simulation
 from .snapshots import scale_sets
 from .thermal import analyse
@@ -80,9 +81,9 @@ def locate_transition(
     >>> round(found.value, 1), found.kind
     (2.3, 'continuous')
     """
-    return _search(
-        model, sizes, between, order, precision, time_limit, n_samples, (seed, n_jobs, progress, checkpoint)
-    )[0]
+    return Search(
+        model, sizes, between, order, precision, time_limit, n_samples, seed, n_jobs, progress, checkpoint
+    ).run()[0]
 
 
 def search_transition(
@@ -103,61 +104,65 @@ def search_transition(
 
     Where the sizes cannot place a transition, the finding is undecided and nothing is raised.
     """
-    try:
-        return _search(
-            model,
-            sizes,
-            between,
-            order,
-            precision,
-            time_limit,
-            n_samples,
-            (seed, n_jobs, progress, checkpoint),
+    return Search(
+        model, sizes, between, order, precision, time_limit, n_samples, seed, n_jobs, progress, checkpoint
+    ).outcome()
+
+
+@dataclass(frozen=True)
+class Search:
+    """The arguments of `locate_transition`, and a factor for the samples that are drawn."""
+
+    model: Subject
+    sizes: Iterable[int] | None = None
+    between: ArrayLike | None = None
+    order: str | OrderFunction = "auto"
+    precision: float | None = None
+    time_limit: float = 3600
+    n_samples: int | None = None
+    seed: int | None = None
+    n_jobs: int = -1
+    progress: bool | None = None
+    checkpoint: PathLike | None = None
+    effort: float = 1.0
+
+    def outcome(self) -> Outcome:
+        try:
+            return self.run()
+        except NotLocatedError as error:
+            text = str(error)
+            return None, Finding(None, f"{text[0].upper()}{text[1:]}.")
+
+    @one_blas_thread
+    def run(self) -> Outcome:
+        function, between = _order_function(self.order), self.between
+        if isinstance(self.model, Iterable | Snapshots) and not isinstance(self.model, str):
+            _refuse_for_data(sizes=self.sizes, precision=self.precision, n_samples=self.n_samples)
+            return scale_sets(self.model, None if between is None else _range(between), function)
+        family = Family(self.model, self.sizes)
+        scanned = family[family.scan_size]
+        hot = scanned.hot_temperature or 1.0
+        bounds = _range(
+            temperature_array("between", [_COLDEST * hot, _HOTTEST * hot] if between is None else between)
         )
-    except NotLocatedError as error:
-        text = str(error)
-        return None, Finding(None, f"{text[0].upper()}{text[1:]}.")
+        n_samples = None if self.n_samples is None else whole_number("n_samples", self.n_samples, least=200)
+        goal = self._goal()
+        # A later call may ask for more precision, and goes on from the same pieces.
+        settings = {"kind": "scaling", "sizes": family.given, "between": bounds, "n_samples": n_samples}
+        with Runner([scanned], settings, self.seed, self.n_jobs, self.progress, self.checkpoint) as runner:
+            simulation = Simulation(family, bounds, function, n_samples, runner)
+            simulation.effort = FIRST_EFFORT if goal else self.effort
+            outcome = analyse(simulation)
+            if between is not None and outcome[0] is not None:
+                _require_inside(outcome[0], bounds)
+            return goal.reach(simulation, outcome) if goal else outcome
 
-
-@one_blas_thread
-def _search(
-    model: Subject,
-    sizes: Iterable[int] | None,
-    between: ArrayLike | None,
-    order: str | OrderFunction,
-    precision: float | None,
-    time_limit: float,
-    n_samples: int | None,
-    running: tuple[int | None, int, bool | None, PathLike | None],
-) -> Outcome:
-    function = _order_function(order)
-    if isinstance(model, Iterable | Snapshots) and not isinstance(model, str):
-        _refuse_for_data(sizes=sizes, precision=precision, n_samples=n_samples)
-        return scale_sets(model, None if between is None else _range(between), function)
-    family = Family(model, sizes)
-    scanned = family[family.scan_size]
-    hot = scanned.hot_temperature or 1.0
-    bounds = _range(
-        temperature_array("between", [_COLDEST * hot, _HOTTEST * hot] if between is None else between)
-    )
-    if n_samples is not None:
-        n_samples = whole_number("n_samples", n_samples, least=200)
-    if precision is not None:
-        precision = real_number("precision", precision, positive=True)
-    time_limit = real_number("time_limit", time_limit, positive=True)
-    # A later call may ask for more precision, and goes on from the same pieces.
-    settings = {"kind": "scaling", "sizes": family.given, "between": bounds, "n_samples": n_samples}
-    with Runner([scanned], settings, *running) as runner:
-        simulation = Simulation(family, bounds, function, n_samples, runner)
-        outcome = analyse(simulation)
-        if between is not None and outcome[0] is not None:
-            _require_inside(outcome[0], bounds)
-        if precision is not None:
-            tell = (
-                sys.stderr is not None and sys.stderr.isatty() if runner.progress is None else runner.progress
-            )
-            outcome = refine(simulation, outcome, precision, time_limit, tell)
-    return outcome
+    def _goal(self) -> Goal | None:
+        time_limit = real_number("time_limit", self.time_limit, positive=True)
+        if self.precision is None:
+            return None
+        tell = sys.stderr is not None and sys.stderr.isatty() if self.progress is None else self.progress
+        return Goal(real_number("precision", self.precision, positive=True), time_limit, tell)
 
 
 def _order_function(order: str | OrderFunction) -> OrderFunction | None:

@@ -172,3 +172,11 @@ def test_a_cluster_gives_the_same_result():
         joblib.parallel_config("dask"),
     ):
         assert locate_transition(**settings) == plain
+
+
+def test_phases_of_nearly_equal_energy_are_told_apart_by_their_order():
+    # Transfer matrices put this first-order line at D = 1.98 near T = 0.55 (Jung and Kim, 2017).
+    found = locate_transition(lambda size: pr.BlumeCapel(size, 1.98), (8, 12, 16), n_samples=1000, seed=1)
+    assert (found.kind, found.quantity) == ("first_order", "magnetization")
+    assert found.value == pytest.approx(0.55, abs=0.015)
+    assert is_labelled(found.plot())

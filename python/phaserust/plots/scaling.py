@@ -129,9 +129,10 @@ def _draw_collapse(
 
 
 def _draw_histograms(ax: Axes, found: Transition) -> None:
-    for index, (energies, density) in enumerate(found.histograms.values()):
-        ax.plot(energies, density, linewidth=1, markevery=6, **series(index))
-    ax.set(yscale="log", xlabel="energy per site $e$", ylabel="$P(e)$ at equal weights")
+    for index, (levels, density) in enumerate(found.histograms.values()):
+        ax.plot(levels, density, linewidth=1, markevery=6, **series(index))
+    name, symbol = ("energy per site", "e") if found.quantity == "energy" else ("magnetisation", "|m|")
+    ax.set(yscale="log", xlabel=f"{name} ${symbol}$", ylabel=f"$P({symbol})$ at equal weights")
     ax.set_title(f"latent heat {found.latent_heat}", fontsize="medium")
 
 

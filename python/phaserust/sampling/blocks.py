@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,12 @@ _LABEL_BYTES, _SPIN_BYTES, _BUNDLE_BYTES = 48, 16, 40_000
 BIT_LANES = 256
 
 
-#: A range of energies per site, and the logarithm of an extra weight at even steps across it.
-Bias: TypeAlias = tuple[tuple[float, float], tuple[float, ...]]
+class Bias(NamedTuple):
+    """The logarithm of an extra weight, at even steps across a range of the energy per site, or of |m|."""
+
+    range: tuple[float, float]
+    log_weights: tuple[float, ...]
+    by_order: bool = False
 
 
 class Stage(NamedTuple):

@@ -185,7 +185,9 @@ def _first_guesses(request: Request) -> list[Tuning]:
         _may_temper(request) and model.has_many_valleys and rung_count(model, temperatures) <= _SHORT_LADDER
     ):
         return [_tempered(request, list(range(len(temperatures))))]
-    automatic = reversible(model) if request.bias else resolve(model, "auto")
+    automatic = (
+        reversible(model, clusters=not request.bias.by_order) if request.bias else resolve(model, "auto")
+    )
     stages = Stage(automatic), Stage(request.schedule or automatic)
     return [
         Tuning(request, [temperature], [place], *stages)

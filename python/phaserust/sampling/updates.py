@@ -84,10 +84,10 @@ def resolve(model: Model, update: UpdateLike) -> Schedule:
     return schedule
 
 
-def reversible(model: Model) -> Schedule:
+def reversible(model: Model, clusters: bool) -> Schedule:
     """The counterpart of "auto" that obeys detailed balance, as a multicanonical run must."""
-    clusters = [update for update in resolve(model, "auto") if update.name in CLUSTERS]
-    return (*clusters, Update("symmetric_metropolis"))
+    kept = [update for update in resolve(model, "auto") if clusters and update.name in CLUSTERS]
+    return (*kept, Update("symmetric_metropolis"))
 
 
 def fits(model: Model, name: str) -> bool:

@@ -13,7 +13,7 @@ from ..data.thermodynamics import ENERGY_BIN, Statistics
 from ..models.probes import Probe
 from ..sampling.blocks import Bias
 from ..stats.estimates import Estimate
-from ..stats.reweighting import GROUPS, Reweighting, histogram_rows, jackknife_estimate
+from ..stats.reweighting import GROUPS, Reweighting, Split, histogram_rows, jackknife_estimate
 from .observer import COLUMNS, Observer
 from .transition import Curve
 
@@ -28,6 +28,8 @@ _SHOWN = 2.0
 _STEP = 0.02
 #: Keeps a logarithm finite where the samples are frozen.
 _TINY = 1e-12
+#: A bias changes by about a half across one of so many bins of |m|, which misweighs it by 1%.
+_ORDER_BINS = 64
 
 
 class State(NamedTuple):
@@ -37,14 +39,19 @@ class State(NamedTuple):
     bias: Bias | None
 
 
-def log_weight(bias: Bias, energies: Reals) -> Reals:
-    (low, high), steps = bias
-    return np.asarray(np.interp(energies, np.linspace(low, high, len(steps)), steps))
+def log_weight(bias: Bias, levels: Reals) -> Reals:
+    return np.asarray(np.interp(levels, np.linspace(*bias.range, len(bias.log_weights)), bias.log_weights))
 
 
 class Curves:
-    def __init__(self, observer: Observer) -> None:
-        self.observer, self.model = observer, observer.model
+    """With `by_order` they also keep the distribution of |m|, and take a bias of it."""
+
+    def __init__(self, observer: Observer, by_order: bool = False) -> None:
+        self.observer, self.model, self.by_order = observer, observer.model, by_order
+        self._split = None
+        if by_order:
+            longest = float(self.model.observable("magnetization", self.model.ordered()))
+            self._split = Split(COLUMNS.index("magnetization"), longest / _ORDER_BINS)
         self._rows: list[Reals] = []
         #: The samples of each state in each group of the jackknife.
         self.counts: dict[State, Array] = {}
@@ -53,7 +60,7 @@ class Curves:
     def add(self, state: State, table: Reals, groups: Array) -> None:
         """Samples from the observer, and the independent group of each."""
         root = np.sqrt(self.model.n_sites)
-        self._rows.append(histogram_rows(groups, table, ENERGY_BIN * state.temperature / root))
+        self._rows.append(histogram_rows(groups, table, ENERGY_BIN * state.temperature / root, self._split))
         self.counts[state] = self.counts.get(state, 0) + np.bincount(groups % GROUPS, minlength=GROUPS)
         self._spreads[state.temperature] = max(table[:, 0].std(), ENERGY_BIN * state.temperature / root)
         self.__dict__.pop("reweighting", None)
@@ -72,6 +79,7 @@ class Curves:
             self.model.n_sites / np.array([state.temperature for state in self.counts]),
             np.array(list(self.counts.values())),
             [state.bias and partial(log_weight, state.bias) for state in self.counts],
+            self._split,
         )
 
     @property

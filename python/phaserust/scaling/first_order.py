@@ -8,13 +8,16 @@ from ..stats.findings import Finding
 from .fitting import by_size, fit_with_corrections, last_exponent, pair_estimates
 from .sources import Source
 from .transition import Outcome, Transition, listed
-from .valley import Valley, energy_density, equal_weights, find_valley, valley_near
+from .valley import Valley, equal_weights, find_valley, fluctuation, smoothed_density, valley_near
 
 #: A barrier in ln P that is worth following to larger sizes.
 _WORTH_FOLLOWING = 0.4
 #: Continuous transitions have barriers too, which level off: at 0.25 for the Baxter–Wu model. That of a
 #: first-order transition is the cost of two walls, and grows as L^(d−1). Half of that power is asked for.
 _LEAST_BARRIER, _LEAST_GROWTH = 1.5, 0.5
+#: The distribution of |m| keeps a deeper valley: it levels off at this depth at a tricritical point. Only the
+#: depth beyond it is held against the limits above.
+_ORDER_PLATEAU = 2.0
 #: A run is repeated with a better bias if the odds of its two phases were worse than e to this power.
 _MOST_IMBALANCE, _MOST_TRIES = 1.5, 5
 
@@ -26,13 +29,19 @@ def locate(source: Source, guess: float) -> Outcome | None:
         if not source.affordable(size):
             break
         valley = _cross(source, size, valleys) if valleys else valley_near(source.curves(size), guess)
-        if valley is None or valley.barrier[0] < _WORTH_FOLLOWING:
+        if valley is None or _excess(valley)[0] < _WORTH_FOLLOWING:
             return None
         source.deepen(size, valley.temperature, valley.bias(1), aim="barrier")
         valleys[size] = find_valley(source.curves(size), valley.temperature) or valley
         if len(valleys) > 2 and _levels_off(valleys):
             return None
     return _fit(source, valleys) if len(valleys) > 1 else None
+
+
+def locate_by_order(source: Source, guess: float) -> Outcome | None:
+    """As `locate`, for phases that differ in |m| far more than in energy, as they do at a low temperature."""
+    view = source.by_order()
+    return locate(view, view.follow(view.sizes[0], fluctuation(by_order=True), guess)[0])
 
 
 def among_sampled(source: Source, guesses: dict[int, float]) -> Outcome | None:
@@ -42,8 +51,12 @@ def among_sampled(source: Source, guesses: dict[int, float]) -> Outcome | None:
     return _fit(source, valleys) if len(valleys) > 1 and max(guesses) in valleys else None
 
 
+def _excess(valley: Valley) -> Reals:
+    return valley.barrier - _ORDER_PLATEAU if valley.by_order else valley.barrier
+
+
 def _barriers(valleys: dict[int, Valley]) -> tuple[Reals, Estimate[Reals]]:
-    return np.array(list(valleys), float), by_size([valley.barrier for valley in valleys.values()])
+    return np.array(list(valleys), float), by_size([_excess(valley) for valley in valleys.values()])
 
 
 def _levels_off(valleys: dict[int, Valley]) -> bool:
@@ -64,14 +77,14 @@ def _cross(source: Source, size: int, smaller: dict[int, Valley]) -> Valley | No
     for _ in range(_MOST_TRIES):
         if not source.explore(size, temperature, bias):
             return valley_near(curves, temperature)
-        peak, side = curves.best(lambda averages: averages["specific_heat"], temperature)
+        peak, side = curves.best(fluctuation(curves.by_order), temperature)
         valley = find_valley(curves, peak)
         if valley is None:
             if not side:
                 return None
             temperature = peak
             continue
-        imbalance = sites * np.ptp(valley.energies) * abs(1 / valley.temperature - 1 / temperature)
+        imbalance = sites * valley.gap * abs(1 / valley.temperature - 1 / temperature)
         if imbalance < _MOST_IMBALANCE:
             return valley
         temperature, bias = valley.temperature, valley.bias(1)
@@ -92,9 +105,14 @@ def _fit(source: Source, valleys: dict[int, Valley]) -> Outcome | None:
     # Where the size is below the correlation length, the corrections are as large as that shift itself.
     critical = fit_with_corrections(design, places, sizes, shifts * places.value**2 * sizes[0])
     value = critical.estimate(0)
-    latent_heat = _from_pure_phases(source, value.value, valleys) or _extrapolated(sizes, gaps)
+    by_order, depths = (
+        valleys[max(valleys)].by_order,
+        by_size([valley.barrier for valley in valleys.values()]),
+    )
+    pure = None if by_order else _from_pure_phases(source, value.value, valleys)
+    latent_heat, name = pure or _extrapolated(sizes, gaps), "magnetization" if by_order else "energy"
     near = dict(zip(valleys, places.value.tolist(), strict=True))
-    densities = {size: energy_density(source.curves(size), own, 1e-4) for size, own in near.items()}
+    densities = {size: smoothed_density(source.curves(size), own, 1e-4) for size, own in near.items()}
     transition = Transition(
         value.value,
         value.error,
@@ -103,18 +121,18 @@ def _fit(source: Source, valleys: dict[int, Valley]) -> Outcome | None:
         nu=None,
         latent_heat=latent_heat,
         crossings=pair_estimates(list(valleys), places, shifts),
-        quantity="energy",
+        quantity=name,
         goodness=critical.goodness,
         evidence=(
-            f"The barrier in ln P between the two peaks of the energy grows from {barriers[0]} at size "
-            f"{sizes[0]:g} to {barriers[-1]} at size {sizes[-1]:g}. The latent heat is {latent_heat}."
+            f"The barrier in ln P between the two peaks of the {name} grows from {depths[0]} at size "
+            f"{sizes[0]:g} to {depths[-1]} at size {sizes[-1]:g}. The latent heat is {latent_heat}."
         ),
-        histograms={size: (energies, density[0]) for size, (energies, density) in densities.items()},
+        histograms={size: (levels, density[0]) for size, (levels, density) in densities.items()},
         **source.described(near),
     )
     return transition, Finding(
         True,
-        f"At the sizes {listed(valleys)} the energy has two peaks, and the temperature at which they "
+        f"At the sizes {listed(valleys)} the {name} has two peaks, and the temperature at which they "
         f"weigh the same tends to T = {value}.",
     )
 

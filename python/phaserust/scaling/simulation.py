@@ -1,15 +1,18 @@
 """Draws the samples that the methods ask for: many chains at few temperatures."""
 
+import itertools
 import math
 import time
 import zlib
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from .._base.checks import Reals, as_bytes
 from ..data.dataset import Dataset
-from ..discovery.order import search_order
+from ..discovery.order import Order, search_order
 from ..models import Model
 from ..sampling.blocks import BIT_LANES, Bias, Block, Recording, Stage
 from ..sampling.datasets import fill
@@ -35,6 +38,8 @@ _FEWEST_SAMPLES, _MOST_SAMPLES, _EXPLORING_SAMPLES = 4000, 150_000, 1000
 _MOST_KEPT = 20_000
 #: A default size is left out if its fewest samples would take longer, once there are enough sizes.
 _MOST_SECONDS, _ENOUGH_SIZES = 3.0, 4
+#: Where only the magnetisation shows two phases, it is cold, and the walls between them move slowly.
+_ENOUGH_SIZES_BY_ORDER = 3
 #: Only large sizes can decide on a barrier, so they may take this many times longer.
 _BARRIER_PATIENCE = 6
 #: Samples spaced to be independent waste most of what the chains did, and a record costs two sweeps.
@@ -47,6 +52,17 @@ _SCAN_POINTS, _SCAN_SAMPLES, _SCAN_BURN_IN, _SCAN_SPACING = 24, 128, 300, 10
 _SURVEY_BUDGET = 50_000
 #: A lattice with this many times the sites of the largest stays in the phase that it starts in.
 _PURE_SITES, _PURE_SWEEPS, _PURE_BINS = 16, 8000, 8
+
+
+@dataclass
+class _Sampled:
+    """What has been done at one size."""
+
+    curves: Curves
+    tuning: Tuning | None = None
+    #: The independent samples of the last short run, and those that each aim has had.
+    explored: float = 0.0
+    drawn: dict[str, float] = field(default_factory=dict)
 
 
 class Simulation(Source):
@@ -70,13 +86,11 @@ class Simulation(Source):
     ) -> None:
         self.family, self.bounds, self._n_samples, self._runner = family, bounds, n_samples, runner
         self.dimension, self.twisted_axes = family.dimension, family.twisted_axes
-        self.effort, self._runs = 1.0, 0
+        self.effort, self._runs, self._is_by_order = 1.0, itertools.count(1), False
         self._work, self._started = 0.0, time.process_time()
-        self._curves, self._surveys = dict[int, Curves](), dict[int, Curves]()
-        self._tunings, self._drawn = dict[int, Tuning](), dict[tuple[int, str], float]()
-        self._explored = dict[int, float]()
+        self._sampled, self._surveys = dict[tuple[int, bool], _Sampled](), dict[int, Curves]()
         scan = self._scan(family[family.scan_size])
-        found = None if order else search_order(scan)[0]
+        found = None if order else _order_of(scan)
         self.order, self.period = order or found, found.period if found else 1
         self.sizes = list(family.sizes(self.period))
         energies = np.bincount(scan.point, scan.observable("energy"))
@@ -98,10 +112,21 @@ class Simulation(Source):
     def model(self, size: int) -> Model:
         return self.family[size]
 
+    def _at(self, size: int) -> _Sampled:
+        if (key := (size, self._is_by_order)) not in self._sampled:
+            observer = Observer(
+                self.model(size), None if self._is_by_order else self.order, self.twisted_axes
+            )
+            self._sampled[key] = _Sampled(Curves(observer, self._is_by_order))
+        return self._sampled[key]
+
     def curves(self, size: int) -> Curves:
-        if size not in self._curves:
-            self._curves[size] = Curves(Observer(self.model(size), self.order, self.twisted_axes))
-        return self._curves[size]
+        return self._at(size).curves
+
+    def by_order(self) -> Self:
+        view = copy(self)
+        view._is_by_order = True
+        return view
 
     def survey(self, size: int, temperatures: Reals) -> Curves:
         curves = self._surveys.setdefault(size, Curves(self.curves(size).observer))
@@ -122,22 +147,23 @@ class Simulation(Source):
         tuning = self._tune(size, state)
         # Where the burn-in is long, a run that is as long again may make a second one needless.
         samples = float(np.clip(_burn_in_samples(tuning), _EXPLORING_SAMPLES, _FEWEST_SAMPLES))
-        self._tunings[size] = self._run(self.curves(size), tuning, state, samples)
-        self._explored[size] = samples
+        own = self._at(size)
+        own.tuning, own.explored = self._run(own.curves, tuning, state, samples), samples
         return True
 
     def deepen(self, size: int, temperature: float, bias: Bias | None = None, aim: str = "") -> None:
-        curves, state, tuning = self.curves(size), State(_rounded(temperature), bias), self._tunings.get(size)
+        own, state = self._at(size), State(_rounded(temperature), bias)
+        curves, tuning = own.curves, own.tuning
         distance = abs(tuning.rungs[0] - temperature) / curves.width(temperature) if tuning else np.inf
-        explored = self._explored.pop(size, 0.0)
+        explored, own.explored = own.explored, 0.0
         if tuning is None or distance > 2 or bool(tuning.request.bias) != bool(bias):
-            tuning = self._tunings[size] = self._tune(size, state)
+            tuning = own.tuning = self._tune(size, state)
         elif distance < 1 or bias:
-            self._drawn[size, aim] = self._drawn.get((size, aim), 0.0) + explored
-        owed, drawn = self._owed(size, tuning) * self.effort, self._drawn.get((size, aim), 0.0)
+            own.drawn[aim] = own.drawn.get(aim, 0.0) + explored
+        owed, drawn = self._owed(size, tuning) * self.effort, own.drawn.get(aim, 0.0)
         if owed > 1.2 * drawn:
-            self._tunings[size] = self._run(curves, tuning, state, owed - drawn)
-            self._drawn[size, aim] = owed
+            own.tuning = self._run(curves, tuning, state, owed - drawn)
+            own.drawn[aim] = owed
             self._work += (owed - drawn) * _seconds_per_sample(tuning)
 
     def _owed(self, size: int, tuning: Tuning) -> float:
@@ -154,13 +180,16 @@ class Simulation(Source):
 
     def affordable(self, size: int) -> bool:
         smaller = [own for own in self.sizes if own < size]
-        if self.family.given or len(smaller) < _ENOUGH_SIZES or size in self._tunings:
+        enough = _ENOUGH_SIZES_BY_ORDER if self._is_by_order else _ENOUGH_SIZES
+        if self.family.given or len(smaller) < enough or self._at(size).tuning:
             return True
+        last = self._at(smaller[-1]).tuning
+        assert last is not None
         # The correlation time of a local update grows as about L².
         growth = (size / smaller[-1]) ** (self.dimension + 2)
-        seconds = _FEWEST_SAMPLES * _seconds_per_sample(self._tunings[smaller[-1]]) * growth
-        patience = _BARRIER_PATIENCE if self._tunings[smaller[-1]].request.bias else 1
-        if seconds > patience * _MOST_SECONDS * self.effort:
+        seconds = _FEWEST_SAMPLES * _seconds_per_sample(last) * growth
+        patience = _BARRIER_PATIENCE if last.request.bias and not self._is_by_order else 1
+        if seconds > patience * _MOST_SECONDS * max(self.effort, 1):
             self.sizes = smaller
         return size in self.sizes
 
@@ -204,9 +233,16 @@ class Simulation(Source):
         """Adds so many independent samples to the curves. Returns the tuning that they needed."""
         observer, batch = curves.observer, max(2, self._runner.workers or self._runner.threads)
         while True:
-            self._runs += 1
-            stream = (self._runner.seed, 2, _label(self._runs, state, round(samples), observer.model.n_sites))
-            blocks, drawn, by_chain = _lay_out(observer, tuning, state, samples, stream), Curves(observer), []
+            stream = (
+                self._runner.seed,
+                2,
+                _label(next(self._runs), state, round(samples), observer.model.n_sites),
+            )
+            blocks, drawn, by_chain = (
+                _lay_out(observer, tuning, state, samples, stream),
+                Curves(observer, curves.by_order),
+                [],
+            )
             for first in range(0, len(blocks), batch):
                 for index, table in enumerate(self._tables(observer, blocks[first : first + batch]), first):
                     chains, records = table.shape[:2]
@@ -238,6 +274,16 @@ class Simulation(Source):
             ).reshape(chains, records, -1)
             for index, outcome in enumerate(outcomes)
         ]
+
+
+def _order_of(scan: Dataset) -> Order | None:
+    found = search_order(scan)[0]
+    if found or not scan.model.is_hard_to_mix:
+        return found
+    # Below a first-order transition the hot starts may stay disordered, at a higher energy.
+    energy = scan.observable("energy")
+    medians = np.array([np.median(energy[rows]) for rows in scan.rows_by_point])
+    return search_order(scan[energy <= medians[scan.point]])[0]
 
 
 def _lay_out(

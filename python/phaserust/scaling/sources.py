@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,6 +55,10 @@ class Source(ABC):
 
     @abstractmethod
     def curves(self, size: int) -> Curves: ...
+
+    @abstractmethod
+    def by_order(self) -> Self:
+        """The same source, with curves of their own that keep the distribution of the magnetisation."""
 
     def survey(self, size: int, temperatures: Reals) -> Curves:
         """Rough curves, which hold these temperatures too if they can be sampled."""
@@ -110,12 +115,12 @@ class GivenSets(Source):
     """Data sets of one model."""
 
     def __init__(self, sets: dict[int, Dataset], order: OrderFunction | None) -> None:
-        self.sizes, self.order = list(sets), order
+        self._sets, self.sizes, self.order = sets, list(sets), order
         models = [data.model for data in sets.values()]
         self.dimension = dimension_of(self.sizes, [model.n_sites for model in models])
         self.twisted_axes = twisted_axes(models[0], models[-1]) if models[0].lattice.periodic else ()
         self._curves = {
-            size: _curves_of(data, Observer(data.model, order, self.twisted_axes))
+            size: _filled(Curves(Observer(data.model, order, self.twisted_axes)), data)
             for size, data in sets.items()
         }
         smallest = self._curves[self.sizes[0]]
@@ -129,10 +134,18 @@ class GivenSets(Source):
     def curves(self, size: int) -> Curves:
         return self._curves[size]
 
+    def by_order(self) -> Self:
+        view = copy(self)
+        view._curves = {
+            size: _filled(Curves(Observer(data.model, None, ()), by_order=True), data)
+            for size, data in self._sets.items()
+        }
+        return view
 
-def _curves_of(data: Dataset, observer: Observer) -> Curves:
+
+def _filled(curves: Curves, data: Dataset) -> Curves:
     # A ladder is one group at all its temperatures, so the jackknife allows for its correlation.
-    curves, groups = Curves(observer), spread_evenly(data.groups, data.point)
+    observer, groups = curves.observer, spread_evenly(data.groups, data.point)
     for temperature, rows in zip(data.temperatures.tolist(), data.rows_by_point, strict=True):
         curves.add(State(temperature, None), observer.observe(data.configurations[rows]), groups[rows])
     return curves

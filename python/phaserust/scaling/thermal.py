@@ -31,13 +31,16 @@ def _argument_against(source: Source) -> str | None:
     """Why the infinite lattice should have no continuous transition, whatever small ones show."""
     if source.dimension <= 1:
         return "By Landau's argument, short-range couplings give none in one dimension."
-    is_uniform = isinstance(source.order, Order) and source.order.name == "uniform"
     model = source.model(source.sizes[0])
     # States such as 0 and 1 count as a field even where they keep a symmetry, as a lattice gas does.
     has_field = model.has_field and isinstance(model.spins, Numbers) and model.spins.is_symmetric
-    if has_field and (is_uniform or (source.order is None and not model.is_hard_to_mix)):
+    if has_field and (_is_uniform(source) or (source.order is None and not model.is_hard_to_mix)):
         return "By symmetry none is expected, as the field already favours one direction."
     return None
+
+
+def _is_uniform(source: Source) -> bool:
+    return isinstance(source.order, Order) and source.order.name == "uniform"
 
 
 def _measured(source: Source) -> Outcome:
@@ -45,6 +48,12 @@ def _measured(source: Source) -> Outcome:
     smallest = source.sizes[0]
     peak, _ = source.follow(smallest, lambda averages: averages["specific_heat"], source.steepest)
     if outcome := first_order.locate(source, peak):
+        return outcome
+    if (
+        source.model(smallest).is_hard_to_mix
+        and _is_uniform(source)
+        and (outcome := first_order.locate_by_order(source, peak))
+    ):
         return outcome
     if source.twisted_axes and (outcome := helicity.locate(source)):
         upper, finding = outcome

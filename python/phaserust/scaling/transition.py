@@ -62,7 +62,7 @@ class Transition(Displayed, Estimate[float]):
     statistics : dict
         The same as `Statistics`, where the samples were reweighted.
     histograms : dict
-        At a first-order transition: for each size, energies per site and their probability density
+        At a first-order transition: for each size, values of `quantity` and their probability density
         where both phases weigh the same.
     """
 

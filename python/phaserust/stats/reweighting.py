@@ -6,6 +6,7 @@ with the number of samples.
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,10 +24,23 @@ _FEWEST_EFFECTIVE = 10
 _TOLERANCE, _MOST_STEPS = 1e-10, 200
 
 
-def histogram_rows(groups: Array, columns: Reals, width: float) -> Reals:
+class Split(NamedTuple):
+    """A second column that samples are binned by, and the width of its bins."""
+
+    column: int
+    width: float
+
+    def applied(self, bins: Array, columns: Reals) -> Array:
+        """Numbers from zero for each pair of bins, in the order of the first."""
+        own = np.round(columns[:, self.column] / self.width)
+        return np.unique(bins * (np.ptp(own) + 1) + own, return_inverse=True)[1]
+
+
+def histogram_rows(groups: Array, columns: Reals, width: float, split: Split | None = None) -> Reals:
     """``[row, (group, count, *sums)]`` from samples, over bins of the first column."""
     rows = np.column_stack([groups % GROUPS, np.ones(len(groups)), columns])
-    return _merged(rows, np.round(columns[:, 0] / width) if width else np.zeros(len(rows)))
+    bins = np.round(columns[:, 0] / width) if width else np.zeros(len(rows))
+    return _merged(rows, split.applied(bins, columns) if split else bins)
 
 
 def merged_rows(rows: Reals) -> Reals:
@@ -73,12 +87,21 @@ class Reweighting:
         The samples of each state in each group.
     biases : list, optional
         For each state, a function from x to its bias, or None.
+    split : Split, optional
+        That of the rows. The biases are then functions of its column.
     """
 
     def __init__(
-        self, rows: Reals, betas: Reals, counts: Array, biases: Sequence[Callable[[Reals], Reals] | None] = ()
+        self,
+        rows: Reals,
+        betas: Reals,
+        counts: Array,
+        biases: Sequence[Callable[[Reals], Reals] | None] = (),
+        split: Split | None = None,
     ) -> None:
         bins, used = _bins(rows[:, 2] / rows[:, 1]), np.flatnonzero(counts.sum(axis=0))
+        if split:
+            bins = split.applied(bins, rows[:, 2:] / rows[:, 1:2])
         cells = bins * GROUPS + rows[:, 0].astype(int)
         by_group = np.stack(
             [np.bincount(cells, column, (bins.max() + 1) * GROUPS) for column in rows.T[1:]], axis=-1
@@ -91,11 +114,13 @@ class Reweighting:
         self.sums = np.concatenate([total[None], total - by_group])
         #: The mean of x in each bin.
         self.x: Reals = total[:, 1] / total[:, 0]
+        #: The same of what the biases depend on.
+        self.levels: Reals = total[:, 1 + (split.column if split else 0)] / total[:, 0]
         self.betas, self._centre = betas, float(self.x.mean())
         self._fewest = counts.sum(axis=1).min()
         log_weights = -np.outer(betas, self.x - self._centre)
         for state, bias in enumerate(biases):
-            log_weights[state] += 0 if bias is None else bias(self.x)
+            log_weights[state] += 0 if bias is None else bias(self.levels)
         whole = counts.sum(axis=1)
         remaining = [whole, *(whole - counts[:, group] for group in used[: len(by_group)])]
         free = _free_energies(

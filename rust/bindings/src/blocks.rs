@@ -31,7 +31,7 @@ pub struct Block<'py> {
     spacing: Rounds,
     records: usize,
     apart: bool,
-    bias: Option<([f64; 2], Vec<f64>)>,
+    bias: Option<([f64; 2], Vec<f64>, bool)>,
     binning: (usize, usize),
 }
 
@@ -49,7 +49,11 @@ impl Block<'_> {
             spacing: stage(&self.spacing)?,
             records: self.records,
             apart: self.apart,
-            bias: self.bias.clone().map(|(range, log_weights)| Bias { range, log_weights }),
+            bias: self.bias.clone().map(|(range, log_weights, by_order)| Bias {
+                range,
+                log_weights,
+                by_order,
+            }),
         })
     }
 }

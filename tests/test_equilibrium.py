@@ -63,20 +63,31 @@ def hard_case(kind, rng):
     )
 
 
+def pure_phase(model, temperature, start, seed):
+    chains = pr.Chains(model, temperature, 200, start, seed)
+    chains.advance(3000)
+    energies = chains.observable("energy")
+    return energies.mean(), energies.std() / np.sqrt(200)
+
+
 def reference(usual, seed):
-    """Thirty times the burn-in. Where that is too long, the stable Potts phase alone stands in for it."""
+    """The energy after thirty times the burn-in, and its error.
+
+    Where that would take hours, chains never change phase. The Potts phases are then sampled apart. Off the
+    transition only the stable one counts, and at it they weigh q to 1 (Borgs and Kotecký, 1990).
+    """
     model, temperature, chosen = usual.model, usual.temperatures[0], usual.settings["chosen"][0]
-    if (
-        chosen["burn_in"] > 50_000
-        and abs(temperature / potts_transition(model.q) - 1) > 0.005
-        and model.n_sites > 500
-    ):
-        start = "random" if temperature > potts_transition(model.q) else "ordered"
-        chains = pr.Chains(model, temperature, 200, start, seed)
-        chains.advance(3000)
-        return pr.Dataset(model, chains.configurations, temperature, np.arange(200))
+    if chosen["burn_in"] > 50_000 and model.n_sites > 500:
+        offset = temperature / potts_transition(model.q) - 1
+        share = model.q / (model.q + 1) if abs(offset) < 0.005 else float(offset < 0)
+        values, errors = np.transpose(
+            [pure_phase(model, temperature, start, seed) for start in ("ordered", "random")]
+        )
+        return values @ [share, 1 - share], np.linalg.norm(errors * [share, 1 - share])
     longer = {"burn_in": 30 * chosen["burn_in"], "spacing": chosen["spacing"]}
-    return pr.sample(model, temperature, 200, tempering=bool(usual.settings["ladder"]), seed=seed, **longer)
+    data = pr.sample(model, temperature, 200, tempering=bool(usual.settings["ladder"]), seed=seed, **longer)
+    energy = data.statistics()["energy"]
+    return energy.value, energy.error
 
 
 @pytest.mark.slow
@@ -90,6 +101,6 @@ def test_a_default_run_agrees_with_thirty_times_the_burn_in_or_raises(kind):
         except pr.EquilibrationError:
             raised += not excused
             continue
-        first, second = (data.statistics()["energy"] for data in (usual, reference(usual, seed + 100)))
-        assert_within(first.value, second.value, np.hypot(first.error, second.error), floor=1e-3)
+        energy, (value, error) = usual.statistics()["energy"], reference(usual, seed + 100)
+        assert_within(energy.value, value, np.hypot(energy.error, error), floor=1e-3)
     assert raised <= 2

@@ -160,9 +160,11 @@ class CNN(Network):
         def unfolded(patches: Array) -> Array:
             return unfold(encoding.inputs(patches), size, False)[..., 0].T
 
+        unturned = unfolded(kinds)
+
         def by_pattern(rows: Any, rng: np.random.Generator | None) -> Batch:
             if rng is None:
-                return Batch(unfolded(kinds), shares[rows])
+                return Batch(unturned, shares[rows])
             if len(views) < _VIEWS:
                 views.append(unfolded(encoding.augmented(kinds, rng, patches=True)))
                 return Batch(views[-1], shares[rows])
@@ -265,7 +267,8 @@ class CNN(Network):
 
     def _activations(self, encoding: Encoding, prepared: Array) -> Array:
         read = self._reader(encoding, prepared)
-        batches = row_batches(len(prepared), prepared[0].size, 2**16)
+        shares = read(slice(1), None).shares
+        batches = row_batches(len(prepared), prepared[0].size if shares is None else shares.size, 2**16)
         parts = []
         for patches, shares in (read(rows, None) for rows in batches):
             batch = Batch(patches.astype(encoding.precision, copy=False), shares)

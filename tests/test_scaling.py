@@ -1,9 +1,12 @@
 """`locate_transition` on models, at small sizes, against known transitions."""
 
+import itertools
 import json
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize_scalar
+from scipy.sparse.linalg import eigsh
 
 import phaserust as pr
 from phaserust.scaling import locate_transition, search_transition
@@ -174,9 +177,22 @@ def test_a_cluster_gives_the_same_result():
         assert locate_transition(**settings) == plain
 
 
+def coexistence_on_a_strip(D, width):
+    """Where the Blume–Capel transfer matrix has three nearly equal eigenvalues: up, down and empty."""
+    rows = np.array(list(itertools.product((-1, 0, 1), repeat=width)))
+    own = (rows * np.roll(rows, 1, axis=1) - D * rows**2).sum(axis=1) / 2
+
+    def gap(temperature):
+        values = eigsh(np.exp((rows @ rows.T + own + own[:, None]) / temperature), 3, which="LA")[0]
+        return np.log(values.max() / values.min())
+
+    return minimize_scalar(gap, bounds=(0.45, 0.65), options={"xatol": 1e-3}).x
+
+
 def test_phases_of_nearly_equal_energy_are_told_apart_by_their_order():
-    # Transfer matrices put this first-order line at D = 1.98 near T = 0.55 (Jung and Kim, 2017).
     found = locate_transition(lambda size: pr.BlumeCapel(size, 1.98), (8, 12, 16), n_samples=1000, seed=1)
     assert (found.kind, found.quantity) == ("first_order", "magnetization")
-    assert found.value == pytest.approx(0.55, abs=0.015)
+    # The strips approach their limit about geometrically.
+    a, b, c = (coexistence_on_a_strip(1.98, width) for width in (5, 6, 7))
+    assert found.value == pytest.approx(c + (c - b) ** 2 / (2 * b - a - c), abs=0.005 + 4 * found.error)
     assert is_labelled(found.plot())

@@ -91,7 +91,7 @@ def test_errors_allow_for_slow_corrections(make, place, nu, kinds):
     ],
 )
 def test_blume_capel_turns_first_order_beyond_its_tricritical_point(D, kinds):
-    """That point is at D = 1.966 (Kwak et al., 2015)."""
+    """Published values of that point lie near D = 1.966."""
     assert locate_transition(lambda size: pr.BlumeCapel(size, D), seed=SEED).kind in kinds
 
 

@@ -152,3 +152,10 @@ def test_several_sizes():
             assert np.array_equal(own.temperature, data.temperature)
     with pytest.raises(ValueError, match="use read_sizes"):
         pr.read("L*.npy", temperature=GRID)
+
+
+def test_frozen_samples_are_read_in_the_usual_order():
+    spins = np.ones((2, 12, 12), np.int8) * np.int8([1, -1])[:, None, None]
+    for index, sample in enumerate(spins):
+        np.savetxt(f"T0.5_n{index}.txt", sample, "%d")
+    assert np.array_equal(pr.read(".", "ising").configurations, spins)

@@ -82,6 +82,8 @@ class Entries:
         fields = np.stack([self._at(step) + self._at(-step) for step in steps])
         # Inside a large domain, any site predicts a spin as well as its neighbours do.
         mixed = np.abs(fields.mean(axis=0)) < 2 * _UNANIMOUS
+        if not mixed.any():
+            return dict.fromkeys(steps, (0.0, 1.0))
         found = fit(self.spins[mixed], list(fields[:, mixed]))
         return dict(zip(steps, zip(np.abs(found.couplings), found.errors, strict=True), strict=True))
 

@@ -232,3 +232,26 @@ def test_a_long_table_keeps_its_labels_exact():
     found = pr.read("run.csv", "ising")
     assert found.temperatures == pytest.approx(grid, rel=1e-12)
     assert np.array_equal(found.configurations[::count], DATA.configurations)
+
+
+def peak_of(*arguments):
+    tracemalloc.start()
+    found = pr.read(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return found, peak
+
+
+def test_a_large_text_is_held_no_more_than_twice():
+    row = "2.5," + ",".join(map(str, np.tile(BLOCKS[1, 0], (4, 4)).ravel())) + "\n"
+    size = Path("run.csv").write_text("Run of 3 May (L = 32)\n" + row * 6000)
+    found, peak = peak_of("run.csv", pr.Ising(32))
+    assert len(found) == 6000
+    assert peak < 2.5 * size
+
+
+def test_a_clock_of_four_states_as_whole_cosines_and_sines():
+    data = pr.sample(pr.Clock(6, 4), [0.8, 2.0], 20, seed=0)
+    angles = data.configurations.reshape(40, 36, 1) * np.pi / 2
+    np.savetxt("run.txt", np.cos(angles - [0, np.pi / 2]).round().reshape(40, 72), "%d")
+    assert np.array_equal(pr.read("run.txt", "clock", [0.8, 2.0], q=4).configurations, data.configurations)

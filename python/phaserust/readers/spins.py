@@ -45,9 +45,10 @@ def unpacked(array: Array, expected: Expected) -> Array:
 
 def are_unit_vectors(array: Array) -> bool:
     """Along the last axis."""
-    return array.dtype.kind == "f" and bool(
-        np.mean(np.abs(np.linalg.norm(_some(array), axis=-1) - 1) < _TOLERANCE) > 0.99
-    )
+    some = _some(array)
+    # Whole numbers that are never negative are rather states.
+    may_be = some.dtype.kind == "f" or some.min() < 0
+    return bool(may_be and np.mean(np.abs(np.linalg.norm(some, axis=-1) - 1) < _TOLERANCE) > 0.99)
 
 
 def _as_pairs(array: Array) -> list[Array]:

@@ -1,50 +1,57 @@
 """Tables of numbers in text. NumPy parses them; this file says which lines are the table."""
 
 import csv
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 from charset_normalizer import from_bytes
 
 from .._base.checks import Array, Reals, row_batches
-from .sources import Source
+from .sources import Key, Source, narrowed
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PADDING = " \t,;|[]\ufeff\xa0\x1a"
 # Rows of only these need no respelling. The comma counts only where it parts the columns.
 _PLAIN = b",0123456789+-.eE \t\n;|"
 _SPELLINGS = {"−": "-", "true": "1", "false": "0"}
-# A spreadsheet's #N/A or #DIV/0! is a faulty number.
-_COMMENT = re.compile(r'(?!#N/A|#[A-Z/0]+[!?])("?#|%|!|//|```|[-=_*|: +]{3,}$)')
-# Such as "T = 1.5" or "beta: 0.4, sweep: 100", but no row that starts with a label.
-_LABEL_LINE = re.compile(
-    r"[^\W\d][^=:,;]{0,30}[=:]\s*[-+−]?\.?\d(?!.*([\s,;]+[-+−]?[\d.]+){3})|[^\W\d]+\s+[-+]?[\d.]+$"
+_REMARK = re.compile(
+    # A comment or a rule. A spreadsheet's #N/A or #DIV/0! is a faulty number instead.
+    r'(?!#N/A|#[A-Z/0]+[!?])("?#|%|!|//|```|[-=_*|: +]{3,}$)'
+    # A label such as "T = 1.5" or "beta: 0.4, sweep: 100", but no row that starts with one.
+    r"|[^\W\d][^=:,;]{0,30}[=:]\s*[-+−]?\.?\d(?!.*([\s,;]+[-+−]?[\d.]+){3})|[^\W\d]+\s+[-+]?[\d.]+$"
 )
 # A configuration with no separators, which would otherwise be one large number.
 _BITS = re.compile(r"[01]{9,}")
 # So many rows, spread over the table, vote on its form, so that a faulty one is the one that gets named.
 _VOTES = 3
+#: Numbers that are parsed at a time, since each takes eight bytes until it is narrowed.
+_BATCH = 2**17
+#: A table with no more rows or columns than this holds no spins that are worth keeping apart from labels.
+_NARROW = 16
 
 
-class _Line(NamedTuple):
-    number: int
-    text: str
+def _lines(stream: IO[bytes]) -> list[str]:
+    # Numbers are in no language, so one letter of prose is probed and the first encoding that fits is taken.
+    found = from_bytes(
+        stream.read(), steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    content = str(found.best() or "")
+    del found
+    return content.splitlines()
 
 
-def _lines(stream: IO[bytes]) -> list[_Line]:
-    decoded = from_bytes(stream.read(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise ValueError(
-            "it is neither text nor a known format; for raw bytes, use numpy.fromfile and numpy.save"
-        )
-    content = str(decoded)
-    del decoded
-    lines = (_Line(number, line.strip(_PADDING)) for number, line in enumerate(content.splitlines(), 1))
-    filled = (line for line in lines if line.text.strip(_PADDING + '"'))
-    return [
-        line._replace(text=" ".join(line.text)) if _BITS.fullmatch(line.text) else line for line in filled
-    ]
+def _tidied(line: str) -> str:
+    line = line.strip(_PADDING)
+    return " ".join(line) if _BITS.fullmatch(line) else line if line.strip(_PADDING + '"') else ""
+
+
+def _counts_up(numbers: Sequence[float]) -> bool:
+    """As a header does that numbers the columns."""
+    return len(numbers) > 3 and numbers[0] in (0, 1) and all(b == a + 1 for a, b in pairwise(numbers))
 
 
 def _is_number(word: str) -> bool:
@@ -74,6 +81,10 @@ def _respelled(line: str, delimiter: str | None) -> str:
     return line
 
 
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    return _respelled(line, delimiter).split(delimiter)
+
+
 class _Form(NamedTuple):
     delimiter: str | None
     width: int
@@ -87,50 +98,42 @@ class _Form(NamedTuple):
         # Where spaces part the numbers, a comma is a decimal one.
         commas = "" if decimal_comma or re.search(r"\d\s+[-+−]?\d", bare) else ","
         delimiter = next((mark for mark in ";|" + commas if mark in bare), None)
-        cells = _respelled(line, delimiter).split(delimiter)
+        cells = _cells(line, delimiter)
         numbers = {cell for cell in set(cells) if _is_number(cell)}
         words = (column for column, cell in enumerate(cells) if cell not in numbers and cell.strip())
         return cls(delimiter, len(cells), tuple(words))
 
     def is_row(self, line: str) -> bool:
-        """Whether a line is meant as data, even if it is faulty. A header may number the columns."""
-        numbers = [
-            float(cell) for cell in _respelled(line, self.delimiter).split(self.delimiter) if _is_number(cell)
-        ]
-        counts = (
-            len(numbers) > 3
-            and numbers[0] in (0, 1)
-            and numbers == [numbers[0] + k for k in range(len(numbers))]
-        )
-        return 2 * len(numbers) > self.width - len(self.words) and not counts
+        """Whether a line is meant as data, even if it is faulty."""
+        numbers = [float(cell) for cell in _cells(line, self.delimiter) if _is_number(cell)]
+        return 2 * len(numbers) > self.width - len(self.words) and not _counts_up(numbers)
 
-    def parse(self, rows: list[_Line], vocabulary: dict[str, int]) -> Reals:
-        """Words become their numbers in the `vocabulary`."""
-        converters: Any = dict.fromkeys(self.words, lambda word: vocabulary.setdefault(word, len(vocabulary)))
-        lines = [row.text for row in rows]
-        if "\n".join(lines).encode().translate(None, _PLAIN if self.delimiter == "," else _PLAIN[1:]):
-            lines = [_respelled(line, self.delimiter) for line in lines]
-        try:
-            table = np.loadtxt(
-                lines, delimiter=self.delimiter, comments=None, converters=converters or None, ndmin=2
-            )
-        except ValueError as error:
-            raise ValueError(next(self._faults(rows), str(error))) from error
-        if table.shape[1] != self.width or not np.isfinite(table).all():
-            raise ValueError(next(self._faults(rows)))
-        return table
+    def parse(self, rows: list[str], lines: list[str], vocabulary: dict[str, int]) -> Iterator[Reals]:
+        """Some of the lines, in batches. Words become their numbers in the `vocabulary`."""
+        words: Any = dict.fromkeys(self.words, lambda word: vocabulary.setdefault(word, len(vocabulary)))
+        for place in row_batches(len(rows), self.width, _BATCH):
+            some = rows[place]
+            if "\n".join(some).encode().translate(None, _PLAIN if self.delimiter == "," else _PLAIN[1:]):
+                some = [_respelled(row, self.delimiter) for row in some]
+            try:
+                table = np.loadtxt(some, delimiter=self.delimiter, comments=None, converters=words, ndmin=2)
+            except ValueError as error:
+                raise ValueError(next(self._faults(rows[place], lines), str(error))) from error
+            if table.shape[1] != self.width or not np.isfinite(table).all():
+                raise ValueError(next(self._faults(rows[place], lines)))
+            yield table
 
-    def _faults(self, rows: list[_Line]) -> Iterator[str]:
-        for number, line in rows:
-            cells = [cell.strip() for cell in _respelled(line, self.delimiter).split(self.delimiter)]
+    def _faults(self, rows: list[str], lines: list[str]) -> Iterator[str]:
+        for row in rows:
+            cells = [cell.strip() for cell in _cells(row, self.delimiter)]
             for column, cell in enumerate(cells):
-                if column not in self.words and not (_is_number(cell) and np.isfinite(float(cell))):
-                    place = f"line {number}, column {column + 1}"
+                if column not in self.words and not (_is_number(cell) and math.isfinite(float(cell))):
+                    place = f"line {lines.index(row) + 1}, column {column + 1}"
                     yield f"{place} holds {cell[:40]!r}, which is no finite number; correct it"
             if len(cells) != self.width:
                 yield (
-                    f"line {number} has {len(cells)} values, but the other rows have {self.width}; "
-                    "the rows are ragged, or the file is truncated"
+                    f"line {lines.index(row) + 1} has {len(cells)} values, but the other rows have "
+                    f"{self.width}; the rows are ragged, or the file is truncated"
                 )
 
 
@@ -142,68 +145,86 @@ def _form_of(rows: list[str]) -> _Form:
     # Every other line may be a label, so the longer of two neighbours votes.
     starts = range(0, len(later), max(1, len(later) // _VOTES))
     votes = [_Form.of(max(later[start : start + 2], key=len), decimal_comma) for start in starts]
-    form = max(votes, key=lambda vote: (votes.count(vote), vote.width - len(vote.words)))
-    if len(form.words) == form.width:
-        raise ValueError(f"it holds no rows of numbers, but lines such as {later[0][:40]!r}")
-    return form
+    return max(votes, key=lambda vote: (votes.count(vote), vote.width - len(vote.words)))
 
 
 def read_text(source: Source, stream: IO[bytes]) -> None:
     """Each run of rows becomes an array, in groups that are named by the lines above it."""
     lines = _lines(stream)
-    remarks = {line.number for line in lines if _COMMENT.match(line.text) or _LABEL_LINE.match(line.text)}
-    others = [line for line in lines if line.number not in remarks]
-    form = _form_of([line.text for line in others]) if others else None
-    first = next((line for line in others if form and form.is_row(line.text)), None)
-    if form is None or first is None:
-        raise ValueError("it holds no rows of numbers")
-    above = [line.text for line in lines[: lines.index(first)]]
+    if (table := _small_and_bare(lines)) is not None:
+        source.arrays["line 1",], source.columns["line 1",] = narrowed([table], table.shape, table.dtype), {}
+        return
+    lines = list(map(_tidied, lines))
+    remarks = set(filter(_REMARK.match, lines))
+    rows = [line for line in lines if line and line not in remarks]
+    form = _form_of(rows or [""])
+    first = next(filter(form.is_row, rows), None)
+    if first is None or len(form.words) == form.width:
+        found = f", but lines such as {rows[len(rows) // 2][:40]!r}" if rows else ""
+        raise ValueError(
+            f"it holds no rows of numbers{found}; for raw bytes, use numpy.fromfile and numpy.save"
+        )
+    above = list(filter(None, lines[: lines.index(first)]))
     # pandas calls a column with no name 0.
-    if form.width == 1 and first.text == "0" and len(others) > 1 and "." in others[1].text:
-        remarks.add(first.number)
+    if form.width == 1 and first == "0" and len(rows) > 1 and "." in rows[1]:
+        lines[lines.index(first)] = ""
+    if form.width > 3 and above and _is_number(above[-1]):
+        remarks.update(filter(_is_number, rows))
     headers = (_fields(line.lstrip("#%!/ "), form.delimiter) for line in reversed(above) if "=" not in line)
     source.header = max(headers, key=lambda names: 0 <= form.width - len(names) <= 1, default=[])
-    has_bare_labels = form.width > 3 and bool(above) and _is_number(above[-1])
-
-    titles: dict[str, str] = {}
-    blocks: dict[tuple[str, ...], list[_Line]] = {}
-    key: tuple[str, ...] = ()
-    for line in lines:
-        is_bare_label = has_bare_labels and _is_number(line.text)
-        if is_bare_label or line.number in remarks or line.number < first.number or line.text in above:
-            # A title holds until another of the same kind follows.
-            if re.search(r"\d", line.text) and len(_fields(line.text, form.delimiter)) < max(
-                form.width - 1, 12
-            ):
-                kind = re.sub(r"[-+\d.,\s]+", "", line.text)
-                titles, key = {k: v for k, v in titles.items() if k != kind} | {kind: line.text}, ()
-        else:
-            key = key or (*titles.values(), f"line {line.number}")
-            blocks.setdefault(key, []).append(line)
-    vocabulary: dict[str, int] = {}
-    for key, rows in blocks.items():
-        source.arrays[key], source.columns[key] = _table(form, rows, vocabulary)
     source.words = form.words
+    vocabulary: dict[str, int] = {}
+    for key, block in _blocks(lines, remarks.union(above), form).items():
+        batches = form.parse(block, lines, vocabulary)
+        source.arrays[key], source.columns[key] = _table(batches, (len(block), form.width))
 
 
-def _table(form: _Form, rows: list[_Line], vocabulary: dict[str, int]) -> tuple[Array, dict[int, Array]]:
+def _small_and_bare(lines: list[str]) -> Reals | None:
+    """Nothing but numbers. Studying such a file would take longer than parsing it."""
+    if not lines or not lines[0].strip() or len(lines) * len(lines[0]) > _BATCH:
+        return None
+    try:
+        table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    # One or two columns may be strings of bits, or numbers with a decimal comma.
+    return (
+        table
+        if table.shape[1] > 2 and np.isfinite(table).all() and not _counts_up(table[0].tolist())
+        else None
+    )
+
+
+def _blocks(lines: list[str], remarks: set[str], form: _Form) -> dict[Key, list[str]]:
+    """The runs of rows under their titles. A title holds until another of the same kind follows."""
+    titles: dict[str, str] = {}
+    blocks: dict[Key, list[str]] = {}
+    block = None
+    for number, line in enumerate(lines, 1):
+        if line and line not in remarks:
+            block = block or blocks.setdefault((*titles.values(), f"line {number}"), [])
+            block.append(line)
+        elif re.search(r"\d", line) and len(_fields(line, form.delimiter)) < max(form.width - 1, 12):
+            kind = re.sub(r"[-+\d.,\s]+", "", line)
+            titles.pop(kind, None)
+            titles[kind], block = line, None
+    return blocks
+
+
+def _table(batches: Iterable[Reals], shape: tuple[int, int]) -> tuple[Array, dict[int, Array]]:
     """In bytes if only a few columns need more, and then those columns in full."""
-    batches = (form.parse(rows[batch], vocabulary) for batch in row_batches(len(rows), form.width, 2**17))
-    if len(rows) * form.width <= 2**17:
-        return next(batches), {}
-    table: Array = np.empty((len(rows), form.width), np.int8)
+    if min(shape) <= _NARROW or math.prod(shape) <= _BATCH:
+        return narrowed(batches, shape, np.dtype(float)), {}
+    table: Array = np.zeros(shape, np.int8)
     columns: dict[int, Array] = {}
-    start = 0
-    for batch in batches:
-        place = slice(start, start := start + len(batch))
+    for place, batch in zip(row_batches(*shape, _BATCH), batches, strict=True):
         with np.errstate(invalid="ignore"):
             table[place] = batch
-        wide = np.flatnonzero((table[place] != batch).any(axis=0)).tolist()
-        if 2 * len(wide) > form.width:
-            table = table.astype(np.float64)
-            table[place], wide = batch, []
-        for column in {*wide, *columns}:
-            if column not in columns:
-                columns[column] = table[:, column].astype(np.float64)
-            columns[column][place] = batch[:, column]
+        rough = np.flatnonzero((table[place] != batch).any(axis=0)).tolist()
+        if 2 * len(rough) > shape[1]:
+            table, rough = table.astype(float), []
+            table[place] = batch
+        columns |= {column: table[:, column].astype(float) for column in rough if column not in columns}
+        for column, values in columns.items():
+            values[place] = batch[:, column]
     return table, columns

@@ -255,3 +255,11 @@ def test_a_clock_of_four_states_as_whole_cosines_and_sines():
     angles = data.configurations.reshape(40, 36, 1) * np.pi / 2
     np.savetxt("run.txt", np.cos(angles - [0, np.pi / 2]).round().reshape(40, 72), "%d")
     assert np.array_equal(pr.read("run.txt", "clock", [0.8, 2.0], q=4).configurations, data.configurations)
+
+
+def test_labels_from_a_large_second_table_are_exact():
+    temperature = DATA.temperature.repeat(100)
+    np.save("spins.npy", DATA.configurations.repeat(100, axis=0))
+    header = ",".join(["T", *(f"count{index}" for index in range(20))])
+    np.savetxt("log.csv", np.c_[temperature, np.ones((8000, 20))], "%g", ",", header=header)
+    assert np.array_equal(pr.read("spins.npy", "ising", "log.csv").temperature, temperature)

@@ -44,7 +44,7 @@ def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: C
         if len(spins) < width:
             # Of words, only the names of chains mean anything.
             columns = {
-                name: _column(part, index)
+                name: part.source.column(part.key, index)
                 for index, name in names.items()
                 if index not in source.words or plain(name) in CHAIN_NAMES
             }
@@ -52,12 +52,12 @@ def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: C
                 name: values for name, values in part.stored.items() if name not in columns
             }
             part.unnamed = {
-                f"column {index + 1}": _column(part, index)
+                f"column {index + 1}": part.source.column(part.key, index)
                 for index in (*rest[:lead], *rest[len(rest) - trail :])
             }
         if rough := [index for index in part.source.columns.get(part.key, ()) if index in spins]:
             part.spins = part.spins.astype(np.float64)
-            part.spins[:, rough] = np.stack([_column(part, index) for index in rough], axis=1)
+            part.spins[:, rough] = np.stack([part.source.column(part.key, index) for index in rough], axis=1)
         part.spins = part.spins[:, spins[0] : spins[-1] + 1] if is_range else part.spins[:, spins]
 
 
@@ -68,10 +68,6 @@ def _by_site_number(columns: list[int], header: list[str], width: int) -> list[i
         return columns
     sites = {int(found[0]): index for found, index in zip(numbers, columns, strict=True)}
     return [sites[site] for site in sorted(sites)] if len(sites) == len(columns) else columns
-
-
-def _column(part: Part, index: int) -> Array:
-    return part.source.columns.get(part.key, {}).get(index, part.spins[:, index])
 
 
 def _named_columns(header: list[str], width: int, labels: Collection[str]) -> dict[int, str]:
@@ -102,7 +98,7 @@ def _unnamed_columns(parts: list[Part], rest: list[int], fits: Callable[[int], b
     states = np.unique(inner)
 
     def pooled(index: int) -> Array:
-        return np.concatenate([_column(part, index) for part in parts])
+        return np.concatenate([part.source.column(part.key, index) for part in parts])
 
     middle = pooled(rest[len(rest) // 2])
     are_discrete = _RECURRENCES * len(states) <= inner.size or not (states % 1).any()

@@ -139,10 +139,12 @@ class Quantity:
 
     def _in_file(self, source: Source) -> Label:
         arrays = {key[-1]: array.squeeze() for key, array in source.arrays.items()}
-        if source.is_text and (table := next(iter(arrays.values()))).ndim == 2:
+        key, table = next(iter(source.arrays.items()), ((), np.empty(0)))
+        if source.is_text and min(table.shape) > 1:
+            columns = [source.column(key, index) for index in range(table.shape[1])]
             # A first column with no name numbers the rows.
-            header = source.header or [f"column {index + 1}" for index in range(table.shape[1])]
-            arrays = dict(zip(header[::-1], table.T[::-1], strict=False))
+            header = source.header or [f"column {index + 1}" for index in range(len(columns))]
+            arrays = dict(zip(header[::-1], columns[::-1], strict=False))
         with about(source.path):
             label = self._stored(arrays)
             if label is not None:

@@ -35,6 +35,10 @@ class Source:
     def is_text(self) -> bool:
         return bool(self.columns)
 
+    def column(self, key: Key, index: int) -> Array:
+        """Of a table, with its exact values."""
+        return self.columns.get(key, {}).get(index, self.arrays[key][:, index])
+
     def add(self, key: Key, value: Any) -> None:
         """Takes nested dicts, lists, records and cell arrays apart."""
         if isinstance(value, dict):

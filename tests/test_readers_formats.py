@@ -243,8 +243,9 @@ def peak_of(*arguments):
 
 
 def test_a_large_text_is_held_no_more_than_twice():
-    row = "2.5," + ",".join(map(str, np.tile(BLOCKS[1, 0], (4, 4)).ravel())) + "\n"
-    size = Path("run.csv").write_text("Run of 3 May (L = 32)\n" + row * 6000)
+    rows = np.random.default_rng(0).choice(["1", "-1"], (200, 1024))
+    text = "".join(f"2.5,{','.join(row)}\n" for row in rows)
+    size = Path("run.csv").write_text("Run of 3 May (L = 32)\n" + text * 30)
     found, peak = peak_of("run.csv", pr.Ising(32))
     assert len(found) == 6000
     assert peak < 2.5 * size
@@ -263,3 +264,26 @@ def test_labels_from_a_large_second_table_are_exact():
     header = ",".join(["T", *(f"count{index}" for index in range(20))])
     np.savetxt("log.csv", np.c_[temperature, np.ones((8000, 20))], "%g", ",", header=header)
     assert np.array_equal(pr.read("spins.npy", "ising", "log.csv").temperature, temperature)
+
+
+def test_large_doubles_are_mapped_and_the_data_outlive_the_file():
+    values = np.random.default_rng(0).random((20_000, 16, 16))
+    np.save("T_1.5.npy", 2 * np.pi * values)
+    found, peak = peak_of("T_1.5.npy", "xy")
+    assert np.allclose(np.exp(1j * found.configurations), np.exp(2j * np.pi * values), atol=1e-6)
+    assert peak < 1.5 * values.nbytes
+    np.save("T_2.5.npy", values)
+    found = pr.read("T_2.5.npy")
+    with Path("T_2.5.npy").open("r+b") as file:
+        file.truncate(10**6)
+    assert np.array_equal(found.configurations, values)
+    with pytest.raises(ValueError, match="truncated"):
+        pr.read("T_2.5.npy")
+
+
+def test_matlab_doubles_are_not_copied_as_doubles():
+    spins = np.tile(DATA.configurations, (2000, 1, 1))
+    savemat("T_2.5.mat", {"spins": spins * 1.0})
+    found, peak = peak_of("T_2.5.mat", "ising")
+    assert np.array_equal(found.configurations, spins)
+    assert peak < 10 * spins.nbytes

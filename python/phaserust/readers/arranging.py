@@ -12,7 +12,7 @@ from .labels import Label
 from .layouts import MOST_CHANNELS, SQUARE, UNUSUAL, Layout
 from .options import Options
 from .parts import Part
-from .sources import about
+from .sources import about, fractions
 
 
 def grouped(parts: Iterable[Part], key: Callable[[Part], Hashable]) -> list[list[Part]]:
@@ -46,7 +46,7 @@ def separate_spins(parts: list[Part], options: Options, labels: Collection[str])
     for group in grouped(real, lambda part: part.spins.shape):
         last = np.atleast_2d(group[-1].spins)
         # Without a model, pairs of 0 and 1 are rather two channels.
-        may_be_pairs = is_planar or (options.spins is None and spins.has_fractions(last))
+        may_be_pairs = is_planar or (options.spins is None and fractions(last) > 0)
         if may_be_pairs and (way := spins.pairing(last)) is not None:
             are_angles = True
             for part in group:

@@ -20,7 +20,7 @@ from .layouts import Layout
 from .matching import matches
 from .options import Options
 from .parts import Part
-from .sources import about
+from .sources import about, fractions
 
 #: The test for the Ising model looks at so many spins, which fixes their temperatures to about 1%,
 _TESTED_SPINS = 2**19
@@ -75,6 +75,8 @@ class Assembly:
         build = self._without_model if self.options.spins is None else self._with_model
         with about(self.place):
             data = build(self._lattice(), chain, are_angles)
+        # Real values may still lie in a mapped file, which the data must outlive.
+        data.configurations = np.require(data.configurations, requirements="W")
         data.reading = "\n".join(self.notes)
         return data
 
@@ -151,8 +153,8 @@ class Assembly:
 
     def _without_model(self, lattice: Lattice, chain: Array | None, are_angles: bool) -> Snapshots:
         options, values, reason = self.options, self.values, "as asked"
-        if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
-            row = int(np.isfinite(values).reshape(len(values), -1).all(axis=1).argmin())
+        if values.dtype.kind == "f" and not (finite := spins.finite_rows(values)).all():
+            row = int(finite.argmin())
             raise ValueError(f"configuration {row}, in {self._place_of(row)}, holds NaN or infinity")
         spins.refuse_blanks(values)
         if options.model == "auto":
@@ -173,7 +175,7 @@ class Assembly:
 
     def _as_ising(self, model: Model, chain: Array | None) -> tuple[Dataset | None, str]:
         """The data as those of the model, if they bear it out, and the reason."""
-        if list(self.labels) != ["T"] or self.values.shape[1:] != model.shape:
+        if list(self.labels) != ["T"] or self.values.shape[1:] != model.shape or fractions(self.values) > 0.5:
             return None, "since none was given"
         try:
             signs = model.validate(spins.stored_form(self.values, model.spins, None), "its configurations")

@@ -11,6 +11,7 @@ from .evidence import evenly
 from .layouts import FEWEST_SITES
 from .names import CHAIN_NAMES, SPIN_NAMES, family, plain
 from .parts import OBSERVABLES, Part
+from .sources import compact
 
 #: Labels with no name are looked for among this many columns at either end.
 _EDGE = 4
@@ -59,6 +60,8 @@ def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: C
             part.spins = part.spins.astype(np.float64)
             part.spins[:, rough] = np.stack([part.source.column(part.key, index) for index in rough], axis=1)
         part.spins = part.spins[:, spins[0] : spins[-1] + 1] if is_range else part.spins[:, spins]
+        if len(spins) < width:
+            part.spins = compact(part.spins)
 
 
 def _by_site_number(columns: list[int], header: list[str], width: int) -> list[int]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from .._base.checks import Array, require_memory, row_batches
 from .files import HDF5, IMAGES, PICKLES, data_files, natural_key, suffix_of
-from .sources import Source, about, narrowed
+from .sources import Source, about, compact, narrowed
 from .text import read_text
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
@@ -35,6 +35,8 @@ _DAMAGE = (
     zlib.error,
     lzma.LZMAError,
 )
+#: Arrays with more numbers than this are mapped. Each map keeps its file open, so small ones are not.
+_MAPPED = 2**22
 # PyTorch's older files are a pickle that starts with this number.
 _TORCH_MAGIC = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 
@@ -117,9 +119,7 @@ def _npy(source: Source, name: str, stream: IO[bytes]) -> None:
                 source.path, "npz" if suffix_of(source.path) == ".npz" else "npy"
             )
             return
-        batches = row_batches(math.prod(shape), dtype.itemsize)
-        values = (_values(stream, batch.stop - batch.start, dtype) for batch in batches)
-        array = narrowed(values, shape[::-1] if fortran else shape, dtype)
+        array = _npy_values(stream, shape[::-1] if fortran else shape, dtype)
         arrays.append(array.T if fortran else array)
     if len(arrays) == 1:
         source.add((name,), arrays[0])
@@ -136,6 +136,25 @@ def _npy_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
         return parse(stream)
     except (ValueError, SyntaxError) as error:
         raise EOFError(error) from error
+
+
+def _npy_values(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    size = math.prod(shape)
+    if (
+        dtype.kind in "if"
+        and dtype.itemsize == 8
+        and size > _MAPPED
+        and isinstance(stream, io.BufferedReader)
+    ):
+        # Spins are stored in fewer bytes than these, so the file is mapped in place of a wide copy.
+        start = stream.tell()
+        if stream.seek(0, io.SEEK_END) < start + 8 * size:
+            raise EOFError("it ends inside an array")
+        mapped = np.asarray(np.memmap(stream, dtype, "r", start, shape))
+        stream.seek(start + mapped.nbytes)
+        return compact(mapped)
+    counts = (batch.stop - batch.start for batch in row_batches(size, dtype.itemsize))
+    return narrowed((_values(stream, count, dtype) for count in counts), shape, dtype)
 
 
 def _values(stream: IO[bytes], count: int, dtype: np.dtype[Any]) -> Array:

@@ -1,16 +1,14 @@
 """Every array and attribute of an HDF5 file, through links too."""
 
 import io
-import math
 from pathlib import Path
 from typing import IO, Any
 
 import h5py
 import numpy as np
 
-from .._base.checks import row_batches
 from ..data.storage import is_own, opened
-from .sources import Key, Source, narrowed
+from .sources import Key, Source, compact
 
 
 def open_hdf5(source: Source, stream: IO[bytes]) -> Any:
@@ -51,11 +49,7 @@ def _add_dataset(source: Source, key: Key, item: Any) -> None:
     if fault := _fault(item):
         source.faults[key] = fault
     elif item.dtype.kind in "biuf" and item.ndim:
-        # Whole chunks, so that none is decompressed twice.
-        step = item.chunks[0] if item.chunks else 1
-        blocks = row_batches(math.ceil(len(item) / step), step * item.size // len(item))
-        batches = (item[block.start * step : block.stop * step] for block in blocks)
-        source.add(key, narrowed(batches, item.shape, item.dtype))
+        source.add(key, compact(item))
     elif h5py.check_string_dtype(item.dtype):
         source.add(key, np.array(item[()], bytes))
     else:

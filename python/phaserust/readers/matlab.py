@@ -10,7 +10,10 @@ from scipy.io import matlab
 
 from .._base.checks import require_memory
 from .hdf5 import open_hdf5
-from .sources import Source
+from .sources import Source, compact
+
+#: An array with no more numbers than this, such as one cell of many, is not worth narrowing.
+_SMALL = 2**12
 
 
 def read_matlab(source: Source, stream: IO[bytes]) -> None:
@@ -27,7 +30,7 @@ def read_matlab(source: Source, stream: IO[bytes]) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """With sparse matrices filled in, and a struct as a dict."""
+    """With sparse matrices filled in, spins in bytes, and a struct as a dict."""
     if sparse.issparse(value):
         require_memory(math.prod(value.shape) * value.dtype.itemsize, "its sparse matrix", "split the file")
         return value.toarray()
@@ -37,7 +40,8 @@ def _plain(value: Any) -> Any:
         return {name: _plain(value[name]) for name in value.dtype.names}
     if isinstance(value, np.ndarray) and value.dtype == object:
         return np.frompyfunc(_plain, 1, 1)(value)
-    return value
+    is_large = isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.size > _SMALL
+    return compact(value.T).T if is_large else value
 
 
 def _from_hdf5(item: Any) -> Any:
@@ -52,6 +56,8 @@ def _from_hdf5(item: Any) -> Any:
         "MATLAB_class"
     ) == b"char":
         return None
+    if item.dtype.kind in "iuf" and item.ndim and item.size:
+        return compact(item).T
     require_memory(item.nbytes, f"its array {item.name}", "split the file")
     values = item[()].T
     if h5py.check_ref_dtype(item.dtype):

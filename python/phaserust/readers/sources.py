@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Array, require_memory
+from .._base.checks import Array, require_memory, row_batches
 
 #: The names of the groups that lead to an array, and then its own.
 Key = tuple[str, ...]
+#: Numbers that are narrowed at a time. So many stay in the processor's cache.
+_BATCH = 2**17
 
 
 @dataclass
@@ -74,16 +76,35 @@ def narrowed(batches: Iterable[Array], shape: tuple[int, ...], dtype: np.dtype[A
     size, filled = math.prod(shape), 0
     require_memory(size, f"its array of shape {shape}", "split the file")
     whole = np.empty(size, np.int8 if dtype.kind in "iuf" and dtype.itemsize > 1 else dtype)
-    for batch in map(np.ravel, batches):
-        place = slice(filled, filled + batch.size)
+    for batch in batches:
+        values, place = batch.ravel(), slice(filled, filled + batch.size)
         with np.errstate(invalid="ignore"):
-            whole[place] = batch
-        if whole.dtype != dtype and (whole[place] != batch).any():
+            whole[place] = values
+        if whole.dtype != dtype and (whole[place] != values).any():
             require_memory(size * dtype.itemsize, f"its array of shape {shape}", "split the file")
-            whole = whole.astype(dtype)
-            whole[place] = batch
+            narrow, whole = whole[:filled], np.empty(size, dtype)
+            whole[:filled], whole[place] = narrow, values
         filled = place.stop
     return whole.reshape(shape)
+
+
+def compact(stored: Any) -> Array:
+    """An array in memory or in HDF5, in bytes if it fits them."""
+    if isinstance(stored, np.ndarray) and (stored.itemsize == 1 or fractions(stored)):
+        return stored
+    # Whole chunks, so that none is decompressed twice.
+    step = (getattr(stored, "chunks", None) or [1])[0]
+    blocks = row_batches(math.ceil(len(stored) / step), step * stored.size // len(stored), _BATCH)
+    batches = (stored[block.start * step : block.stop * step] for block in blocks)
+    return narrowed(batches, stored.shape, stored.dtype)
+
+
+def fractions(array: Array) -> float:
+    """About which share of the values are no whole numbers."""
+    if array.dtype.kind != "f":
+        return 0
+    some = array.flat[:: array.size // _BATCH | 1]
+    return float(np.mean(np.floor(some) < some))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from .._base.checks import Array, row_batches
 from ..models.spins import SIGNS, Angles, Spins
 from .evidence import evenly
 from .layouts import Expected
+from .sources import fractions
 
 #: Text files hold few decimals, so a length or a clock's direction may be off by this much.
 _TOLERANCE = 0.02
@@ -17,10 +18,6 @@ _STRAYS = 1e-3
 
 def _some(array: Array) -> Array:
     return array[:: max(1, min(array.size // 2**16, len(array) // 8))]
-
-
-def has_fractions(array: Array) -> bool:
-    return array.dtype.kind == "f" and bool((_some(array) != _some(array).round()).any())
 
 
 def unpacked(array: Array, expected: Expected) -> Array:
@@ -101,6 +98,11 @@ def signs_of_bits(values: Array) -> Array:
     return np.asarray(signs)
 
 
+def finite_rows(values: Array) -> Array:
+    rows = values.reshape(len(values), -1)
+    return np.concatenate([np.isfinite(rows[batch]).all(axis=1) for batch in row_batches(*rows.shape)])
+
+
 def has_strays(values: Array) -> bool:
     """Whether they are ±1 but for so few that those must be faults. Rare zeros may be vacancies."""
     rows = values.reshape(len(values), -1)
@@ -144,7 +146,7 @@ def radians(angles: Array, degrees: bool | None) -> Array:
 
 def numbered_states(values: Array, q: int | None, planar: bool, degrees: bool | None) -> tuple[Array, int]:
     """States from 0, and how many there are."""
-    if planar and (degrees or has_fractions(values)):
+    if planar and (degrees or fractions(values)):
         if q is None:
             raise ValueError("clock spins that are given as angles need the option q")
         steps = radians(values, degrees) * (q / (2 * np.pi))
@@ -168,7 +170,7 @@ def stored_form(values: Array, kind: Spins, degrees: bool | None) -> Array:
 
 def hint(values: Array, kind: Spins) -> str:
     """What values that are no such spins may be."""
-    if kind == SIGNS and values.dtype.kind == "f" and np.mean(values[0] % 1 > 0) > 0.5:
+    if kind == SIGNS and fractions(values) > 0.5:
         return "; if they are angles, the model is xy"
     return (
         "; if they are packed bits, set packed"

@@ -159,3 +159,17 @@ def test_frozen_samples_are_read_in_the_usual_order():
     for index, sample in enumerate(spins):
         np.savetxt(f"T0.5_n{index}.txt", sample, "%d")
     assert np.array_equal(pr.read(".", "ising").configurations, spins)
+
+
+def test_a_parameter_may_be_called_like_the_spins(tmp_path):
+    with pytest.raises(ValueError, match=r"no values of x .*it has 'T'"):
+        pr.read(saved(DATA), parameter="x")
+    np.savez("both.npz", X=DATA.configurations, x=DATA.temperature)
+    for value, block in zip(GRID, BLOCKS, strict=True):
+        np.savez(f"named_x={value}.npz", X=block)
+        (tmp_path / f"x={value}").mkdir()
+        np.save(f"x={value}/X.npy", block)
+    for paths in ("both.npz", "named_*", "x=*"):
+        found = pr.read(paths, parameter="x")
+        assert np.array_equal(found.parameters["x"], DATA.temperature)
+        assert np.array_equal(found.configurations, DATA.configurations)

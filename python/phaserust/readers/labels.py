@@ -96,7 +96,7 @@ class Quantity:
         return found
 
     def missing(self, part: Part) -> ValueError:
-        called = f" called {self.wanted!r}" if self.wanted else ""
+        called = f" called {self.wanted!r}" if self.wanted not in (None, self.name) else ""
         other = "; for another parameter than T, give the option parameter" if self.name == "T" else ""
         return ValueError(
             f"{part.place}: no {self.plural}{called} were found in it or in its name; it has "

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -47,7 +47,7 @@ def sort_out(
     """The arrays of configurations, and the files that hold none. `labels` are the plain names of labels."""
     parts = []
     for source in sources:
-        if len(sources) == 1 or stem(source.path) not in labels:
+        if len(sources) == 1 or not _is_label(stem(source.path), source.arrays.values(), labels):
             with about(source.path):
                 parts += _parts_of(source, wanted, labels)
     if not parts:
@@ -75,6 +75,11 @@ def sort_out(
             "pattern, or give it as the option temperature"
         )
     return [part for part in parts if part.source.path in used], spare
+
+
+def _is_label(name: str, arrays: Iterable[Array], labels: Collection[str]) -> bool:
+    """A parameter such as x or theta may share its name with the spins, which have more axes."""
+    return name in labels and not (name in SPIN_NAMES and any(array.ndim > 1 for array in arrays))
 
 
 def _parts_of(source: Source, wanted: str | None, labels: Collection[str]) -> list[Part]:
@@ -120,7 +125,8 @@ def _spin_keys(source: Source, wanted: str | None, labels: Collection[str]) -> l
             or fnmatchcase(key[-1], pattern)
             or fnmatchcase("/".join(key), pattern)
         ]
-    keys = [key for key in arrays if plain(key[-1]) not in labels]
+    keys = [key for key in arrays if not _is_label(plain(key[-1]), [arrays[key]], labels)]
+    keys = keys or [key for key in arrays if plain(key[-1]) in SPIN_NAMES]
     if len(keys) < 2 or source.is_text:
         return keys
     # Arrays that carry their own label belong together, whatever they are called.

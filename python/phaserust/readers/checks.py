@@ -1,14 +1,13 @@
 """Sets a reading against the spins: the layout, the match of the labels, the boundary and the lattice."""
 
-import itertools
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from .._base.checks import Array
-from .evidence import Entries, Sites, fit
+from .evidence import Probe, fit
 from .layouts import FEWEST_SITES, ROWS, UNUSUAL, Expected, Layout, Shape
 from .parts import OBSERVABLES
 
@@ -29,10 +28,10 @@ _CLEAR_SHARE = 0.02
 class LayoutEvidence:
     """What the spins say about the layouts that fit arrays of one shape, the most usual first."""
 
-    def __init__(self, entries: Entries, shape: Shape, layouts: list[Layout], with_chains: bool) -> None:
-        self.shape, self.layouts, self.entries = shape, layouts, entries
+    def __init__(self, probe: Probe, shape: Shape, layouts: list[Layout], with_chains: bool) -> None:
+        self.shape, self.layouts, self.probe = shape, layouts, probe
         strides = {stride for layout in layouts for stride in layout.sides}
-        self.found = entries.couplings(strides | {1, shape[1]} if with_chains else strides)
+        self.found = probe.couplings(strides | {1, shape[1]} if with_chains else strides)
 
     def _weakest(self, layout: Layout) -> tuple[float, float]:
         return min(self.found[stride] for stride in layout.sides)
@@ -68,7 +67,7 @@ class LayoutEvidence:
             (rows for rows in self.joined if rows.rank == ROWS and set(rows.axes) < set(first.axes)), first
         )
         rivals = [layout for layout in self.layouts if self._is_rival(layout, first)]
-        losses = {layout: self.entries.loss(layout.sides) for layout in rivals if len(rivals) > 1}
+        losses = {layout: self.probe.loss(layout.sides) for layout in rivals if len(rivals) > 1}
         for layout in list(losses)[1:]:
             losses[layout] += _CLEAR if layout.rank == UNUSUAL else _FAINT
         best = min(losses, key=losses.__getitem__, default=first)
@@ -82,10 +81,10 @@ class LayoutEvidence:
         lead = min((losses[other] - losses[best] for other in losses if other != best), default=0)
         if best != usual[0] or lead > 2 * _FAINT:
             return best, f"it fits best, by {lead:.0f} nats"
-        loss = self.entries.loss(best.sides)
+        loss = self.probe.loss(best.sides)
         for other in self.layouts:
             is_likely = other.rank < UNUSUAL or len(set(other.cells)) == 1
-            if is_likely and other not in rivals and self.entries.loss(other.sides) < loss - _FAINT:
+            if is_likely and other not in rivals and self.probe.loss(other.sides) < loss - _FAINT:
                 raise ValueError(tie(best, other))
         return None
 
@@ -123,12 +122,12 @@ def choose_layout(
         return layouts[0], "nothing else fits"
     if not layouts and not may_be_chains:
         return None
-    entries, shape = Entries(arrays), arrays[0].shape
-    evidence = LayoutEvidence(entries, shape, layouts, may_be_chains)
+    probe, shape = Probe.anywhere(arrays), arrays[0].shape
+    evidence = LayoutEvidence(probe, shape, layouts, may_be_chains)
     if layouts and not evidence.joined:
         # A sample that is nearly a copy of the one before leaves nothing for neighbours to explain.
         alike = [layout for layout in layouts if layout.axes == layouts[0].axes and layout.rank < UNUSUAL]
-        if alike and (within := LayoutEvidence(entries, shape, alike, False)).joined:
+        if alike and (within := LayoutEvidence(probe, shape, alike, False)).joined:
             return within.best()
     if may_be_chains and not evidence.joined:
         evidence.refuse_chains()
@@ -159,41 +158,39 @@ def unfit(array: Array, expected: Expected) -> str:
 class Neighbourhood:
     """Fits of each spin to its neighbours along the axes and, in a plane, the diagonals."""
 
-    def __init__(self, configurations: Array, cells: tuple[int, ...]) -> None:
-        self.sites, self.axes = Sites(configurations, cells), len(cells)
-        self.offsets = np.eye(self.axes, dtype=int).tolist() + ([[1, 1], [1, -1]] if self.axes == 2 else [])
-        self.fields = self._fields([True] * self.axes)
+    def __init__(self, configurations: Array, cells: Shape) -> None:
+        grid = configurations.reshape(len(configurations), *cells, -1)
+        self.probe = Probe.half_on_the_boundary(grid)
+        self.sides = {math.prod(grid.shape[axis + 2 :]): side for axis, side in enumerate(cells)}
+        self.rows, self.spins = self.probe.places // grid[0].size, self.probe.spins
+        self.fields, self.order = (
+            self.probe.fields(self.sides),
+            self.probe.order(math.prod(cells), grid.shape[-1]),
+        )
         self.weights: Array = np.ones(1)
 
-    def _fields(self, wraps: Sequence[bool], helix: str | None = None) -> list[Array]:
-        return [self.sites.field(offset, wraps, helix) for offset in self.offsets]
-
     def _loss(self, fields: Sequence[Array]) -> float:
-        return fit(self.sites.spins, [self.sites.order, *(self.weights * field for field in fields)]).loss
+        return fit(self.spins, [self.order, *(self.weights * field for field in fields)]).loss
 
     def _betas(self, temperatures: Array) -> Array:
         """In units of the usual one. Far below that, spins are frozen anyway."""
-        own = temperatures[self.sites.rows]
+        own = temperatures[self.rows]
         return np.asarray(1 / np.maximum(own / (np.median(own) or 1), 0.1))
 
     def _label_loss(self, labels: Array, is_temperature: bool) -> float:
         if is_temperature:
-            return fit(self.sites.spins, [self._betas(labels) * field for field in self.fields]).loss
-        places = np.unique(labels, return_inverse=True)[1][self.sites.rows]
+            return fit(self.spins, [self._betas(labels) * field for field in self.fields]).loss
+        places = np.unique(labels, return_inverse=True)[1][self.rows]
         slope = places / max(places.max(), 1) - 0.5
-        return fit(self.sites.spins, [*self.fields, slope, *(slope * field for field in self.fields)]).loss
+        return fit(self.spins, [*self.fields, slope, *(slope * field for field in self.fields)]).loss
 
     def best_match(self, matches: dict[str, Array], is_temperature: bool) -> str:
         """The first way to match labels to samples, unless the couplings follow another clearly better."""
         first = next(iter(matches))
-        distinct = {
-            way: labels
-            for way, labels in matches.items()
-            if way == first or not np.array_equal(labels, matches[first])
-        }
-        if len(distinct) == 1:
+        others = [way for way, labels in matches.items() if not np.array_equal(labels, matches[first])]
+        if not others:
             return first
-        losses = {way: self._label_loss(labels, is_temperature) for way, labels in distinct.items()}
+        losses = {way: self._label_loss(matches[way], is_temperature) for way in (first, *others)}
         # Blocks are far more usual than labels in turn, but of two equally long axes either is as likely.
         is_even = not first.startswith("in ")
         best, second = sorted(losses, key=losses.__getitem__)[:2]
@@ -204,8 +201,8 @@ class Neighbourhood:
     def _by_order(self, temperatures: Array) -> Array:
         """The same temperatures, with the lowest given to the most ordered samples."""
         values, places = np.unique(temperatures, return_inverse=True)
-        own = places[self.sites.rows]
-        sums = [np.bincount(own, self.sites.spins * field, len(values)) for field in self.fields]
+        own = places[self.rows]
+        sums = [np.bincount(own, self.spins * field, len(values)) for field in self.fields]
         order = np.abs(sums).sum(axis=0) / np.maximum(np.bincount(own, minlength=len(values)), 1)
         return np.asarray(values[np.argsort(np.argsort(-order, kind="stable"))][places])
 
@@ -226,26 +223,24 @@ class Neighbourhood:
 
     def boundary(self) -> tuple[str, str]:
         """The boundary that fits best, and the evidence."""
-        losses = {"periodic": self._loss(self.fields), "open": self._loss(self._fields([False] * self.axes))}
-        if self.axes == 2:
-            losses["helical"] = min(self._loss(self._fields([True] * 2, order)) for order in "CF")
-        if self.axes > 1:
-            partly = (wraps for wraps in itertools.permutations([False] + [True] * (self.axes - 1)))
-            losses["open along one axis only"] = min(self._loss(self._fields(wraps)) for wraps in set(partly))
+        axes, fields = range(len(self.sides)), partial(self.probe.fields, self.sides)
+        forms = {
+            "periodic": [self.fields],
+            "open": [fields(axes)],
+            "helical": [fields(helix=axis) for axis in axes if len(axes) == 2],
+            "open along one axis only": [fields([axis]) for axis in axes if len(axes) > 1],
+        }
+        losses = {name: min(map(self._loss, ways), default=np.inf) for name, ways in forms.items()}
         best = min(losses, key=losses.__getitem__)
         if losses["open"] < losses[best] + _CLEAR:
             best = "open"
         # In a glass, couplings cancel, and those across the boundary may differ by chance.
-        is_coupled = losses[best] < (1 - _CLEAR_SHARE) * math.log(2) * len(self.sites.spins)
+        is_coupled = losses[best] < (1 - _CLEAR_SHARE) * math.log(2) * len(self.spins)
         if is_coupled and (gain := losses["periodic"] - losses[best]) > _CLEAR:
             return best, f"it fits better than a periodic one, by {gain:.0f} nats"
-        gain = losses["open"] - losses["periodic"]
-        return (
-            "periodic",
-            f"it fits better than an open one, by {gain:.0f} nats"
-            if gain > _CLEAR
-            else "assumed, since the spins do not tell",
-        )
+        if (gain := losses["open"] - losses["periodic"]) > _CLEAR:
+            return "periodic", f"it fits better than an open one, by {gain:.0f} nats"
+        return "periodic", "assumed, since the spins do not tell"
 
     def diagonal(self) -> int:
         """1 or −1 if only the diagonal (1, 1) or (1, −1) is coupled like the axes, and otherwise 0."""

@@ -5,7 +5,7 @@ it keeps enough to tell which sites are neighbours.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -44,31 +44,72 @@ def fit(spins: Array, fields: Sequence[Array]) -> Fit:
     return Fit(couplings[:-1], errors[:-1], loss)
 
 
-def _signs(values: Array, middle: float) -> Array:
-    return np.where(values > middle, np.float32(1), np.float32(-1))
+class Probe:
+    """Some entries of arrays of one shape, and the entries around them.
 
+    A lattice is given as its `sides`, each under the distance of its neighbours in the flattened array.
+    """
 
-def _middle(values: Array) -> float:
-    return float(np.nan_to_num(values.astype(float), posinf=0, neginf=0).mean())
+    def __init__(self, arrays: Sequence[Array], places: Array) -> None:
+        self._flat = [array.ravel() if array.flags.c_contiguous else array.flat for array in arrays]
+        self._size, self.places = arrays[0].size, places.ravel()
+        self._middle = np.nan_to_num(self._values(0).astype(float), posinf=0, neginf=0).mean()
+        self.spins = self.at(0)
 
+    @classmethod
+    def anywhere(cls, arrays: Sequence[Array]) -> Self:
+        rng, size = np.random.default_rng(0), arrays[0].size
+        some = evenly(arrays, max(64, _SPINS // size))
+        count = min(size, _SPINS // len(some) + 1)
+        return cls(some, np.sort([rng.choice(size, count, replace=False) for _ in some]))
 
-class Entries:
-    """Some entries of arrays of one shape, whose axes have no meaning yet."""
-
-    def __init__(self, arrays: Sequence[Array]) -> None:
-        rng, self._size = np.random.default_rng(0), arrays[0].size
-        self._arrays = evenly(arrays, max(64, _SPINS // self._size))
-        count = min(self._size, _SPINS // len(self._arrays) + 1)
-        self._places = np.sort([rng.choice(self._size, count, replace=False) for _ in self._arrays])
-        self._middle = _middle(self._values(0))
-        self.spins = self._at(0)
+    @classmethod
+    def half_on_the_boundary(cls, configurations: Array) -> Self:
+        """Of an array with the axes ``[sample, *cells, spin in its cell]``."""
+        rng, shape = np.random.default_rng(0), configurations.shape
+        places = np.stack([rng.integers(side, size=_SPINS) for side in shape])
+        axes = rng.integers(1, len(shape) - 1, size=_SPINS // 2)
+        places[axes, np.arange(len(axes))] = rng.integers(2, size=len(axes)) * (np.array(shape)[axes] - 1)
+        return cls([configurations], np.unique(np.ravel_multi_index(tuple(places), shape)))
 
     def _values(self, steps: Array | int) -> Array:
-        places = (self._places + steps) % self._size
-        return np.concatenate([array.flat[own] for array, own in zip(self._arrays, places, strict=True)])
+        places: Array = ((self.places + steps) % self._size).reshape(len(self._flat), -1)
+        return np.concatenate([flat[own] for flat, own in zip(self._flat, places, strict=True)])
 
-    def _at(self, steps: Array | int) -> Array:
-        return _signs(self._values(steps), self._middle)
+    def at(self, steps: Array | int) -> Array:
+        return np.where(self._values(steps) > self._middle, np.float32(1), np.float32(-1))
+
+    def fields(
+        self, sides: dict[int, int], open_axes: Sequence[int] = (), helix: int | None = None
+    ) -> list[Array]:
+        """The sum of both neighbours along each axis and, since stripes show only there, a plane's diagonals.
+
+        A step over the boundary of the axis `helix` leads to the next line.
+        """
+        strides, lengths = np.array(list(sides.items())).T[..., None]
+        own = self.places // strides % lengths
+
+        def neighbour(offset: Array) -> Array:
+            crossings, moved = np.divmod(own + offset[:, None], lengths)
+            if helix is not None:
+                moved[1 - helix] = (moved[1 - helix] + crossings[helix]) % lengths[1 - helix]
+            return np.where(
+                crossings[list(open_axes)].any(axis=0), 0, self.at((strides * (moved - own)).sum(axis=0))
+            )
+
+        offsets = (
+            np.array([[1, 0], [0, 1], [1, 1], [1, -1]]) if len(sides) == 2 else np.eye(len(sides), dtype=int)
+        )
+        return [neighbour(offset) + neighbour(-offset) for offset in offsets]
+
+    def loss(self, sides: dict[int, int]) -> float:
+        return fit(self.spins, self.fields(sides)).loss
+
+    def order(self, sites: int, stride: int) -> Array:
+        """Of each spin's sample. Without it, any far site would pass for a weak neighbour."""
+        own = self.places // stride % sites
+        others = (own + np.random.default_rng(1).integers(1, sites, (_FAR_SITES, len(own)))) % sites
+        return np.asarray(np.mean([self.at(stride * (other - own)) for other in others], axis=0))
 
     def couplings(self, strides: set[int]) -> dict[int, tuple[float, float]]:
         """The strength and its error for entries that lie so far apart, all in one fit.
@@ -79,63 +120,10 @@ class Entries:
         unit = min(strides)
         near = {stride + shift for stride in strides for shift in (-unit, 0, unit)}
         steps = sorted(step for step in near if 0 < step < self._size)
-        fields = np.stack([self._at(step) + self._at(-step) for step in steps])
+        fields = np.stack([self.at(step) + self.at(-step) for step in steps])
         # Inside a large domain, any site predicts a spin as well as its neighbours do.
         mixed = np.abs(fields.mean(axis=0)) < 2 * _UNANIMOUS
         if not mixed.any():
             return dict.fromkeys(steps, (0.0, 1.0))
         found = fit(self.spins[mixed], list(fields[:, mixed]))
         return dict(zip(steps, zip(np.abs(found.couplings), found.errors, strict=True), strict=True))
-
-    def loss(self, sides: dict[int, int]) -> float:
-        """On a periodic lattice with a side for each stride."""
-
-        def step(stride: int, sign: int) -> Array:
-            place = self._places // stride % sides[stride]
-            return np.asarray(stride * ((place + sign) % sides[stride] - place))
-
-        pairs = [(step(stride, 1), step(stride, -1)) for stride in sides]
-        if len(pairs) == 2:
-            # Stripes of both directions show only in the diagonals.
-            (down, up), (right, left) = pairs
-            pairs += [(down + right, up + left), (down + left, up + right)]
-        return fit(self.spins, [self._at(ahead) + self._at(behind) for ahead, behind in pairs]).loss
-
-
-class Sites:
-    """Some spins of configurations with the given cells, half of them on the boundary."""
-
-    def __init__(self, configurations: Array, cells: tuple[int, ...]) -> None:
-        rng, self.cells = np.random.default_rng(0), cells
-        self._values = configurations.reshape(len(configurations), int(np.prod(cells)), -1)
-        shape = (len(configurations), *cells, self._values.shape[-1])
-        places = np.stack([rng.integers(side, size=_SPINS) for side in shape])
-        axes = rng.integers(1, 1 + len(cells), size=_SPINS // 2)
-        places[axes, np.arange(len(axes))] = rng.integers(2, size=len(axes)) * (np.array(shape)[axes] - 1)
-        places = np.stack(np.unravel_index(np.unique(np.ravel_multi_index(tuple(places), shape)), shape))
-        self.rows, self._places, self._inner = places[0], places[1:-1], places[-1]
-        own = self._values[self.rows, np.ravel_multi_index(tuple(self._places), cells), self._inner]
-        self._middle = _middle(own)
-        self.spins = _signs(own, self._middle)
-        sites = self._values.shape[1]
-        flat = np.ravel_multi_index(tuple(self._places), cells)
-        others = (flat + rng.integers(1, sites, (_FAR_SITES, len(flat)))) % sites
-        #: The order of each spin's sample. Without it, any far site would pass for a weak neighbour.
-        self.order = _signs(self._values[self.rows, others, self._inner], self._middle).mean(axis=0)
-
-    def field(self, offset: Sequence[int], wraps: Sequence[bool], helix: str | None = None) -> Array:
-        """The sum of the spins at this offset and its opposite. A helix runs in "C" or in "F" order."""
-        total, sides = np.zeros_like(self.spins), np.array(self.cells)[:, None]
-        for step in (np.array(offset)[:, None], -np.array(offset)[:, None]):
-            places = self._places + step
-            inside = ((places >= 0) & (places < sides) | np.array(wraps)[:, None]).all(axis=0)
-            if helix is not None:
-                order = -1 if helix == "F" else 1
-                flat = np.ravel_multi_index(tuple(self._places[::order]), self.cells[::order])
-                stride = int(step[::order, 0] @ np.cumprod([1, *self.cells[::order][:0:-1]])[::-1])
-                places = np.stack(
-                    np.unravel_index((flat + stride) % sides.prod(), self.cells[::order])[::order]
-                )
-            sites = np.ravel_multi_index(tuple(places), self.cells, mode="wrap")
-            total += inside * _signs(self._values[self.rows, sites, self._inner], self._middle)
-        return total

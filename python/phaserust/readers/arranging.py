@@ -1,25 +1,17 @@
 """Brings every part to the shape ``(n, *shape)``. Arrays of one shape are judged together."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable
 
 import numpy as np
 
 from . import spins
 from .checks import choose_layout, tie, unfit
 from .columns import take_label_columns
-from .labels import Label
 from .layouts import MOST_CHANNELS, SQUARE, UNUSUAL, Layout
 from .options import Options
 from .parts import Part
-from .sources import about, fractions
-
-
-def grouped(parts: Iterable[Part], key: Callable[[Part], Hashable]) -> list[list[Part]]:
-    groups: dict[Hashable, list[Part]] = {}
-    for part in parts:
-        groups.setdefault(key(part), []).append(part)
-    return list(groups.values())
+from .sources import about, fractions, grouped
 
 
 def separate_spins(parts: list[Part], options: Options, labels: Collection[str]) -> bool:
@@ -55,19 +47,17 @@ def separate_spins(parts: list[Part], options: Options, labels: Collection[str])
     return are_angles
 
 
-def arrange(
-    parts: list[Part], labels: dict[Part, list[Label]], options: Options
-) -> dict[Part, tuple[Layout, str]]:
+def arrange(parts: list[Part], options: Options) -> dict[Part, tuple[Layout, str]]:
     """Returns the layout of each part, and the reason for it."""
     chosen: dict[Part, tuple[Layout, str]] = {}
     shown: dict[Hashable, str] = {}
     undecided = []
     for part in parts:
-        _move_channels_last(part, labels[part], options)
+        _move_channels_last(part, options)
     for group in grouped(parts, lambda part: (part.spins.shape, part.source.column_major)):
         first = group[0]
         layouts = options.expected.layouts(first.spins.shape, first.source.column_major)
-        fitting = [layout for layout in layouts if _takes_labels(layout, first, labels[first], len(parts))]
+        fitting = [layout for layout in layouts if _takes_labels(layout, first, len(parts))]
         layouts = fitting if any(layout.rank < UNUSUAL for layout in fitting) or first.unnamed else layouts
         # Files of one run differ at most in their number of samples.
         found = next(((layout, shown[_kind(layout)]) for layout in layouts if _kind(layout) in shown), None)
@@ -98,28 +88,23 @@ def _kind(layout: Layout) -> Hashable:
     return layout.shape, layout.axes, len(layout.view), layout.reverse
 
 
-def _takes_labels(layout: Layout, part: Part, labels: list[Label], parts: int) -> bool:
+def _takes_labels(layout: Layout, part: Part, parts: int) -> bool:
     count = math.prod(layout.leading)
     if any(len(column) != count for column in part.unnamed.values()):
         return False
-    return all(
-        parts * count % label.values.size == 0
-        or label.values.size == parts
-        or (parts > 1 and label.values.size > count)
-        for label in labels
-    )
+    sizes = (label.values.size for label in part.labels.values())
+    return all(parts * count % size == 0 or size == parts or (parts > 1 and size > count) for size in sizes)
 
 
-def _move_channels_last(part: Part, labels: list[Label], options: Options) -> None:
+def _move_channels_last(part: Part, options: Options) -> None:
     """PyTorch puts them right after the samples."""
-    shape, sizes = part.spins.shape, {label.values.size for label in labels}
+    shape, sizes = part.spins.shape, {label.values.size for label in part.labels.values()}
     if len(shape) < 4 or shape[1] > MOST_CHANNELS or shape[1] >= min(shape[2:]):
         return
     if sizes & {shape[1], shape[0] * shape[1]}:
         return
     # Labels that repeat along the first axis show that it runs over samples, and not over temperatures.
-    repeat = sizes == {1} or any(
-        len(np.unique(each.values)) < each.values.size == shape[0] for each in labels
-    )
+    along = (label.values for label in part.labels.values() if label.values.size == shape[0])
+    repeat = sizes == {1} or any(len(np.unique(values)) < values.size for values in along)
     if (options.expected.is_open and repeat) or (shape[1],) in options.expected.inner.values():
         part.spins = np.moveaxis(part.spins, 1, -1)

@@ -15,7 +15,7 @@ from ..models.catalogue import named_model
 from ..models.lattice import LATTICES, Lattice
 from . import spins
 from .checks import Neighbourhood
-from .labels import CHAIN, Label, Quantity
+from .labels import CHAIN, Quantity
 from .layouts import Layout
 from .matching import matches
 from .options import Options
@@ -29,7 +29,7 @@ _TESTED_SAMPLES = 64
 
 
 class Assembly:
-    """Takes the spins out of the parts. `label` then adds each quantity, and `data` gives the result."""
+    """Takes the spins out of the parts. `data` then gives the result."""
 
     def __init__(self, parts: list[Part], layout: Layout, reason: str, options: Options) -> None:
         self.parts, self.cells, self.options = parts, layout.cells, options
@@ -51,8 +51,9 @@ class Assembly:
     def _place_of(self, row: int) -> str:
         return self.parts[int(np.searchsorted(self.ends, row, "right"))].place
 
-    def label(self, quantity: Quantity, found: list[Label]) -> None:
-        ways, first, is_temperature = matches(quantity, self.parts, found), found[0], quantity.name == "T"
+    def _label(self, quantity: Quantity) -> None:
+        found = [part.labels[quantity.name] for part in self.parts]
+        ways, first, is_temperature = matches(quantity, self.parts), found[0], quantity.name == "T"
         way = usual = next(iter(ways))
         if quantity.name != CHAIN:
             with about(self.place):
@@ -70,7 +71,10 @@ class Assembly:
         inverse, count = ", as 1/T" if first.is_inverse else "", len(np.unique(labels))
         self.notes.append(f"{quantity.name or 'Chains'}: {count:,} values from {origins}{inverse}; {way}.")
 
-    def data(self, are_angles: bool) -> Snapshots:
+    def data(self, quantities: list[Quantity], are_angles: bool) -> Snapshots:
+        for quantity in quantities:
+            if quantity.name in self.parts[0].labels:
+                self._label(quantity)
         chain = checked_chains(self.labels.pop(CHAIN, None), len(self.values))
         build = self._without_model if self.options.spins is None else self._with_model
         with about(self.place):

@@ -4,12 +4,11 @@ import os
 import re
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._base.checks import Array, Reals, numeric_array
-from ..data.parameters import as_typed
+from .._base.checks import Array, numeric_array
 from .files import find_files, stem
 from .formats import open_file
 from .names import (
@@ -23,7 +22,7 @@ from .names import (
     temperature_in,
     word,
 )
-from .parts import Part
+from .parts import Label, Part
 from .sources import Source, about, listed
 
 #: The name of the labels of chains, which no parameter can have.
@@ -33,25 +32,6 @@ _ROUNDING = 0.005
 #: In a shuffled table with 30 samples at each temperature, chance keeps their counts within this ratio.
 _UNEVEN = 3
 _DECIMAL = re.compile(r"\d+\.\d+")
-
-
-class Label(NamedTuple):
-    """Values as they were found. Parts that have the very same array share it out."""
-
-    values: Array
-    origin: str
-    is_inverse: bool = False
-
-    @property
-    def numbers(self) -> Reals:
-        try:
-            values = as_typed(self.values.ravel()).reshape(self.values.shape)
-        except ValueError as error:
-            raise ValueError(f"{self.origin} holds no numbers, but {self.values.flat[0]!r}") from error
-        if not self.is_inverse:
-            return values
-        with np.errstate(divide="ignore"):
-            return np.asarray(1 / values)
 
 
 def is_file(given: object) -> bool:
@@ -79,23 +59,25 @@ class Quantity:
             values = np.asarray(given) if name == CHAIN else numeric_array(self.option, given)
             self.label = Label(values.squeeze(), f"the option {self.option}")
 
-    def find(self, parts: list[Part], spare: list[Source]) -> list[Label | None]:
-        """For each part: the option, a stored label, a file of labels, a name, or an unnamed column."""
-        if self.label is not None:
-            return [self.label] * len(parts)
-        by_folder = self._in_files(spare, parts[0])
+    def attach(self, parts: list[Part], spare: list[Source]) -> ValueError | None:
+        """Labels all parts, or returns why it cannot. That error may wait for a more telling one."""
+        by_folder = {} if self.label else self._in_files(spare, parts[0])
         shared = next(iter(by_folder.values())) if len(by_folder) == 1 else None
         found = []
         for part in parts:
             try:
-                label = self._stored(part.stored | part.unnamed)
-                label = label or by_folder.get(part.source.path.rpartition("/")[0], shared)
-                found.append(label or self._implied(part))
+                label = self.label or self._stored(part.stored | part.unnamed)
+                label = label or by_folder.get(part.source.folder, shared) or self._implied(part)
             except ValueError as error:
                 raise ValueError(f"{part.place}: {error}; settle it with the option {self.option}") from error
-        return found
+            if label is None:
+                return None if self.name == CHAIN and self.given is None else self._missing(part)
+            found.append(label)
+        for part, label in zip(parts, found, strict=True):
+            part.labels[self.name] = label
+        return None
 
-    def missing(self, part: Part) -> ValueError:
+    def _missing(self, part: Part) -> ValueError:
         called = f" called {self.wanted!r}" if self.wanted not in (None, self.name) else ""
         other = "; for another parameter than T, give the option parameter" if self.name == "T" else ""
         return ValueError(
@@ -131,7 +113,7 @@ class Quantity:
         lists = [source for source in spare if stem(source.path) not in LABEL_NAMES and _is_list(source)]
         if not files and len(lists) == 1 and self.name == "T" and not self._in_names(first):
             files = lists
-        by_folder = {source.path.rpartition("/")[0]: source for source in files}
+        by_folder = {source.folder: source for source in files}
         if len(by_folder) < len(files):
             paths = listed(source.path for source in files)
             raise ValueError(f"{paths} all hold {self.plural}; choose with the option {self.option}")

@@ -6,55 +6,55 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._base.checks import Array
-from .labels import CHAIN, Label, Quantity
-from .parts import Part
-from .sources import about
+from .labels import CHAIN, Quantity
+from .parts import Label, Part
+from .sources import about, grouped
 
 _ONE_EACH = "one for each array"
 
 
-def share_between_sizes(labels: dict[Part, list[Label]]) -> None:
+def share_between_sizes(parts: list[Part]) -> None:
     """A list with one value for each array, which repeats from size to size, is not each size's own grid."""
-    for index, own in enumerate(labels.values()):
-        for place, label in enumerate(own):
-            if label.values.shape == (len(labels),) and len(np.unique(label.values)) < len(labels):
-                own[place] = label._replace(values=np.array(label.values[index]))
+    for index, part in enumerate(parts):
+        for name, label in part.labels.items():
+            if label.values.shape == (len(parts),) and len(np.unique(label.values)) < len(parts):
+                part.labels[name] = label._replace(values=np.array(label.values[index]))
 
 
-def matches(quantity: Quantity, parts: list[Part], labels: list[Label]) -> dict[str, Array]:
+def matches(quantity: Quantity, parts: list[Part]) -> dict[str, Array]:
     """A value for each sample, under a description of each way. The usual way comes first."""
-    counts = [math.prod(part.leading) for part in parts]
+    labels = [part.labels[quantity.name] for part in parts]
     with about(parts[0].place):
-        values = [label.values if quantity.name == CHAIN else label.numbers for label in labels]
-        if all(own.size == 1 for own in values):
-            found = {_ONE_EACH: np.array([own.item() for own in values]).repeat(counts)}
+        if all(label.values.size == 1 for label in labels):
+            values = np.array([_values(quantity, label).item() for label in labels])
+            found = {_ONE_EACH: values.repeat([math.prod(part.leading) for part in parts])}
         else:
-            found = _shared_out(quantity, parts, labels, values)
+            found = _shared_out(quantity, parts)
         _check(quantity, next(iter(found.values())), labels[0].origin)
     return found
 
 
-def _shared_out(
-    quantity: Quantity, parts: list[Part], labels: list[Label], values: list[Array]
-) -> dict[str, Array]:
-    sharing: dict[int, list[int]] = {}
-    for index, label in enumerate(labels):
-        sharing.setdefault(id(label.values), []).append(index)
-    by_part: list[dict[str, Array]] = [{} for _ in parts]
-    for members in sharing.values():
-        first, shapes = members[0], [parts[index].leading for index in members]
+def _values(quantity: Quantity, label: Label) -> Array:
+    return label.values if quantity.name == CHAIN else label.numbers
+
+
+def _shared_out(quantity: Quantity, parts: list[Part]) -> dict[str, Array]:
+    by_part: dict[Part, dict[str, Array]] = {part: {} for part in parts}
+    for group in grouped(parts, lambda part: id(part.labels[quantity.name].values)):
+        label, shapes = group[0].labels[quantity.name], [part.leading for part in group]
         ends = np.cumsum([math.prod(shape) for shape in shapes])
-        for way, spread in _ways(values[first], shapes):
-            for index, piece in zip(members, np.split(spread, ends[:-1]), strict=True):
-                by_part[index][way] = piece
-        if not by_part[first]:
+        for way, spread in _ways(_values(quantity, label), shapes):
+            for part, piece in zip(group, np.split(spread, ends[:-1]), strict=True):
+                by_part[part][way] = piece
+        if not by_part[group[0]]:
             raise ValueError(
-                f"the {values[first].size:,} {quantity.plural} of {labels[first].origin} do not divide "
-                f"{ends[-1]:,} configurations, from {parts[first].place} on, into equal blocks; "
+                f"the {label.values.size:,} {quantity.plural} of {label.origin} do not divide "
+                f"{ends[-1]:,} configurations, from {group[0].place} on, into equal blocks; "
                 "give one for each sample, file or block"
             )
-    ways = dict.fromkeys(way for own in by_part for way in own)
-    return {way: np.concatenate([own.get(way, next(iter(own.values()))) for own in by_part]) for way in ways}
+    found = by_part.values()
+    ways = dict.fromkeys(way for own in found for way in own)
+    return {way: np.concatenate([own.get(way, next(iter(own.values()))) for own in found]) for way in ways}
 
 
 def _ways(values: Array, shapes: list[tuple[int, ...]]) -> Iterator[tuple[str, Array]]:

@@ -6,8 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
-from .._base.checks import Array
+import numpy as np
+
+from .._base.checks import Array, Reals
+from ..data.parameters import as_typed
 from .files import natural_key, stem, suffix_of
 from .names import SPIN_NAMES, family, plain
 from .sources import Key, Source, about, listed
@@ -21,6 +25,25 @@ OBSERVABLES = (
 )
 
 
+class Label(NamedTuple):
+    """Values as they were found. Parts that have the very same array share it out."""
+
+    values: Array
+    origin: str
+    is_inverse: bool = False
+
+    @property
+    def numbers(self) -> Reals:
+        try:
+            values = as_typed(self.values.ravel()).reshape(self.values.shape)
+        except ValueError as error:
+            raise ValueError(f"{self.origin} holds no numbers, but {self.values.flat[0]!r}") from error
+        if not self.is_inverse:
+            return values
+        with np.errstate(divide="ignore"):
+            return np.asarray(1 / values)
+
+
 @dataclass(eq=False)
 class Part:
     """One array of configurations, and what is stored with it."""
@@ -32,6 +55,8 @@ class Part:
     stored: dict[str, Array]
     #: Columns beside the spins that have no name, under the names that pick them.
     unnamed: dict[str, Array] = field(default_factory=dict)
+    #: Under the name of each parameter, and of the chain, once they are found.
+    labels: dict[str, Label] = field(default_factory=dict)
     #: The axes over which the samples run, once they are known.
     leading: tuple[int, ...] = ()
 

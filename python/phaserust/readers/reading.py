@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 from .._base.files import PathLike
 from ..data.snapshots import Snapshots
 from ..models import Model
-from .arranging import arrange, grouped, separate_spins
+from .arranging import arrange, separate_spins
 from .assembly import Assembly
 from .files import find_files, natural_key
 from .formats import open_file
-from .labels import CHAIN, Label, Quantity, is_file
+from .labels import CHAIN, Quantity, is_file
 from .matching import share_between_sizes
 from .mcising import stated_model
 from .names import LABEL_NAMES
 from .options import Options
 from .parts import Part, sort_out
-from .sources import Source, about, listed
+from .sources import Source, about, grouped, listed
 
 _Paths = PathLike | Iterable[PathLike]
 _Labels = PathLike | ArrayLike | None
@@ -181,28 +181,23 @@ def _read(
     names = LABEL_NAMES.union(*(quantity.names for quantity in quantities))
     parts, spare = sort_out(sources, array, names)
     are_angles = separate_spins(parts, options, names)
-    found = {quantity: quantity.find(parts, spare) for quantity in quantities}
-    known = {quantity: list(filter(None, labels)) for quantity, labels in found.items() if all(labels)}
-    labels = {part: [own[index] for own in known.values()] for index, part in enumerate(parts)}
+    errors = [quantity.attach(parts, spare) for quantity in quantities]
     # This comes first, since a file that holds no configurations has no use for labels.
-    layouts = arrange(parts, labels, options)
-    for quantity in quantities:
-        if quantity not in known and (quantity.name != CHAIN or quantity.given is not None):
-            raise quantity.missing(parts[found[quantity].index(None)])
-    groups, sets = grouped(parts, lambda part: part.spins.shape[1:]), []
+    layouts = arrange(parts, options)
+    for error in filter(None, errors):
+        raise error
+    groups = grouped(parts, lambda part: part.spins.shape[1:])
     if len(groups) > 1:
-        share_between_sizes(labels)
-    for group in groups:
-        assembly = Assembly(group, *layouts[group[0]], options)
-        for index, quantity in enumerate(known):
-            assembly.label(quantity, [labels[part][index] for part in group])
-        if unused := _unused(group[0], spare, [label for own in labels.values() for label in own]):
-            assembly.notes.append(f"Not used: {listed(unused)}.")
-        sets.append(assembly.data(are_angles))
+        share_between_sizes(parts)
+    sets = [Assembly(group, *layouts[group[0]], options).data(quantities, are_angles) for group in groups]
+    for data, group in zip(sets, groups, strict=True):
+        if unused := _unused(group[0], parts, spare):
+            data.reading += f"\nNot used: {listed(unused)}."
     return _by_size(sets)
 
 
-def _unused(part: Part, spare: list[Source], labels: list[Label]) -> list[str]:
-    taken, origins = {id(label.values) for label in labels}, {label.origin for label in labels}
-    names = [name for name, values in (part.stored | part.unnamed).items() if id(values) not in taken]
+def _unused(first: Part, parts: list[Part], spare: list[Source]) -> list[str]:
+    taken = {id(label.values) for label in first.labels.values()}
+    origins = {label.origin for part in parts for label in part.labels.values()}
+    names = [name for name, values in (first.stored | first.unnamed).items() if id(values) not in taken]
     return names + [source.path for source in spare if f"the file {source.path}" not in origins]

@@ -1,10 +1,10 @@
 """What a file holds, before anything is made of it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .._base.checks import Array, require_memory, row_batches
 
 #: The names of the groups that lead to an array, and then its own.
 Key = tuple[str, ...]
+Item = TypeVar("Item")
 #: Numbers that are narrowed at a time. So many stay in the processor's cache.
 _BATCH = 2**17
 
@@ -36,6 +37,10 @@ class Source:
     @property
     def is_text(self) -> bool:
         return bool(self.columns)
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
 
     def column(self, key: Key, index: int) -> Array:
         """Of a table, with its exact values."""
@@ -105,6 +110,13 @@ def fractions(array: Array) -> float:
         return 0
     some = array.flat[:: array.size // _BATCH | 1]
     return float(np.mean(np.floor(some) < some))
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups: dict[Hashable, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
 
 
 @contextmanager

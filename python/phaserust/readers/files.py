@@ -20,12 +20,13 @@ PICKLES = (".pkl", ".pickle", ".p", ".pt", ".pth", ".joblib")
 ARCHIVES = (".zip", ".tar", ".tgz")
 _TEXT = (".txt", ".csv", ".tsv", ".dat", ".data", ".out", ".conf", ".cfg")
 _DATA = (".npy", ".npz", ".mat", ".json", "", *HDF5, *PICKLES, *_TEXT)
-_SUFFIX = re.compile(r"(\.[a-z]\w*)?(\.gz|\.bz2|\.xz)?$")
+_SUFFIX = re.compile(r"\.[a-z]\w*$")
+_SUFFIXES = re.compile(r"(\.[A-Za-z]\w*)+$")
 
 
 def suffix_of(path: str) -> str:
     """Of the file inside any compression. The end of T_2.25 is no suffix."""
-    found = _SUFFIX.search(re.sub(r"\.(gz|bz2|xz)$", "", path[-16:].lower()))
+    found = _SUFFIX.search(path[-16:].lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz"))
     return found[0] if found else ""
 
 
@@ -45,7 +46,7 @@ def data_files(paths: Iterable[str]) -> list[str]:
 
 
 def stem(path: str) -> str:
-    return plain(re.sub(r"(\.[A-Za-z]\w*)+$", "", path.rpartition("/")[2]))
+    return plain(_SUFFIXES.sub("", path.rpartition("/")[2]))
 
 
 def _in_folder(folder: str) -> list[str]:
@@ -70,7 +71,9 @@ def find_files(paths: PathLike | Iterable[PathLike]) -> list[str]:
         if not matches:
             cause = "this folder holds no data files" if path.is_dir() else "there is no such file"
             raise FileNotFoundError(f"{path}: {cause}")
-        found += sorted(matches, key=natural_key)
+        # The key takes long for each letter, so the folders that all share are left out.
+        shared = len(os.path.commonpath(matches))
+        found += sorted(matches, key=lambda match: natural_key(match[shared:]))
     if not found:
         raise ValueError("paths must name at least one file")
     # A file that is named twice would put the same samples on both sides of a split.

@@ -157,7 +157,7 @@ class Quantity:
         named = self._in_names(part)
         if self.name != "T" or self.wanted is not None:
             return named
-        spare = part.unnamed | {name: values for name, values in part.stored.items() if name == "t"}
+        spare = part.unnamed | ({"t": part.stored["t"]} if "t" in part.stored else {})
         spare |= {name: np.array(float(name)) for name in part.key if _DECIMAL.fullmatch(name)}
         likely = [name for name in spare if _may_be_temperatures(spare[name])]
         # Whole numbers beside others are rather the numbers of chains.

@@ -17,6 +17,9 @@ _TEMPERATURE = r"(?<![A-Za-z])(?:T|(?i:temperature|temp|kt))|(?<=[a-z]{3})T"
 _BETA = re.compile(r"(?<![A-Za-z])(?:beta|β|inv(?:erse)?[_\- ]?t(?:emperature|emp)?)", re.IGNORECASE)
 _TIME_STAMP = re.compile(r"\d{4}-?\d\d-?\d\d[_ ]?T\d\d[\d:\-]*(?![.\d])")
 _NUMBER = r"\d+(?:[.,p]\d+)?(?:[eEdD][-+]?\d{1,2}(?!\d))?"
+_AS_PYTHON = str.maketrans(",pdD", "..ee")
+_REST_OF_RANGE = re.compile(r"\s*(-|–|:|to|,\s)_?\s*\d+[.,p]\d|[_ ]?to[_ ]?\d|\s*(\.\.|…)")
+_DASHED_WORDS = re.compile(r"-[A-Za-z]|[A-Za-z]-\d")
 
 
 @lru_cache(maxsize=2**12)
@@ -47,19 +50,14 @@ def number_in(name: str, pattern: str, signed: bool = False) -> float | None:
     for found in _labelled(pattern).finditer(name):
         joint, sign, digits = found.groups()
         rest = name[found.end() :]
-        if re.match(r"\s*(-|–|:|to|,\s)_?\s*\d+[.,p]\d|[_ ]?to[_ ]?\d|\s*(\.\.|…)", rest):
+        if _REST_OF_RANGE.match(rest):
             continue
         if digits.isdigit() and (re.match(r"[_-]\d", rest) or re.match(r"0\d", digits)):
             raise ValueError(f"in its name, {found[0] + rest[:2]!r} may be a decimal, a range or a counter")
         # In L-16-h-0.5, dashes only join the words.
-        if (
-            signed
-            and sign == "-"
-            and not joint
-            and re.search(r"-[A-Za-z]|[A-Za-z]-\d", name.replace(found[0], ""))
-        ):
+        if signed and sign == "-" and not joint and _DASHED_WORDS.search(name.replace(found[0], "")):
             raise ValueError(f"in its name, the dash of {found[0]!r} may be a minus or a separator")
-        value = float(re.sub("[dD]", "e", re.sub("[,p]", ".", digits)))
+        value = float(digits.translate(_AS_PYTHON))
         values.add(-value if signed and sign in ("-", "−") else value)
     if len(values) > 1:
         raise ValueError(f"its name {name!r} gives the values {sorted(values)} for one label")

@@ -11,12 +11,13 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from .._base.checks import Array, Reals, row_batches
-from .sources import Key, Source, narrowed
+from .sources import Key, Source, compact, narrowed
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PADDING = " \t,;|[]\ufeff\xa0\x1a"
 # Rows of only these need no respelling. The comma counts only where it parts the columns.
 _PLAIN = b",0123456789+-.eE \t\n;|"
+_LENGTHS = bytes(ord(" " if chr(code) in "+-, \t" else "x") for code in range(256))
 _SPELLINGS = {"−": "-", "true": "1", "false": "0"}
 _REMARK = re.compile(
     # A comment or a rule. A spreadsheet's #N/A or #DIV/0! is a faulty number instead.
@@ -152,7 +153,7 @@ def read_text(source: Source, stream: IO[bytes]) -> None:
     """Each run of rows becomes an array, in groups that are named by the lines above it."""
     lines = _lines(stream)
     if (table := _small_and_bare(lines)) is not None:
-        source.arrays["line 1",], source.columns["line 1",] = narrowed([table], table.shape, table.dtype), {}
+        source.arrays["line 1",], source.columns["line 1",] = compact(table), {}
         return
     lines = list(map(_tidied, lines))
     remarks = set(filter(_REMARK.match, lines))
@@ -179,12 +180,14 @@ def read_text(source: Source, stream: IO[bytes]) -> None:
         source.arrays[key], source.columns[key] = _table(batches, (len(block), form.width))
 
 
-def _small_and_bare(lines: list[str]) -> Reals | None:
+def _small_and_bare(lines: list[str]) -> Array | None:
     """Nothing but numbers. Studying such a file would take longer than parsing it."""
-    if not lines or not lines[0].strip() or len(lines) * len(lines[0]) > _BATCH:
+    if not lines or not lines[0].strip() or sum(map(len, lines)) > 2 * _BATCH:
         return None
+    # Single digits are parsed much faster as what they are.
+    dtype = float if b"xx" in " ".join(lines).encode().translate(_LENGTHS) else np.int8
     try:
-        table = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
+        table = np.loadtxt(lines, dtype, comments=None, delimiter="," if "," in lines[0] else None, ndmin=2)
     except ValueError:
         return None
     # One or two columns may be strings of bits, or numbers with a decimal comma.

@@ -387,3 +387,8 @@ def vast():
 def test_bad_files_get_the_file_the_place_and_the_cause(make, message):
     with pytest.raises((ValueError, MemoryError, FileNotFoundError), match=f"^bad.*{message}"):
         pr.read(make())
+
+
+def test_angles_that_repeat_after_rejected_moves_are_no_labels():
+    np.savetxt("run.txt", np.c_[T, XY.configurations.reshape(60, -1)].repeat(3, axis=0))
+    assert_same(pr.read("run.txt", "xy"), XY[np.arange(60).repeat(3)])

@@ -128,7 +128,7 @@ def _oddness(column: Array, middle: Array, states: Array, are_discrete: bool) ->
     is_steady = _STEADY * np.count_nonzero(steps) < np.count_nonzero(middle[1:] != middle[:-1])
     if are_discrete:
         return int(is_steady) if np.isin(own, states).all() else _FOREIGN
-    # Continuous spins neither repeat nor keep rising.
-    if len(column) > FEWEST_SITES and (2 * len(own) <= len(column) or (steps >= 0).all()):
+    # Continuous spins do not keep rising, and repeat only where whole samples do.
+    if len(column) > FEWEST_SITES and (2 * len(own) <= len(np.unique(middle)) or (steps >= 0).all()):
         return _FOREIGN
     return int(is_steady or not 1 / 2 < np.ptp(own) / np.ptp(states) < 2 or own[-1] < states[0])

@@ -1,7 +1,7 @@
 """From files to data sets."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._base.files import PathLike
 from ..data.snapshots import Snapshots
+from ..data.storage import load
 from ..models import Model
 from .arranging import arrange, separate_spins
 from .assembly import Assembly
@@ -105,19 +106,28 @@ def read_sizes(
     quantities = _quantities(parameter, temperature, chain)
     sources = [source for path in _files(paths, quantities) for source in open_file(path)]
     if any(source.saved_by_phaserust for source in sources):
-        return _own_files(sources, options, quantities, parameter is not None)
-    stated = {stated_model(source) for source in sources}
-    if stated == {None}:
-        return _read(sources, options, quantities, array)
-    sets = []
-    for own in stated:
-        some = [source for source in sources if stated_model(source) == own]
-        with about(some[0].path):
-            if own is None or len({each.lattice for each in stated if each}) < len(stated):
+        sets = _own_files(sources, options, quantities, parameter is not None)
+    else:
+        sets = [
+            data for some, own in _by_model(sources, options) for data in _read(some, own, quantities, array)
+        ]
+    sets.sort(key=lambda data: data.geometry.n_sites)
+    return [data.without_model() for data in sets] if options.model is None else sets
+
+
+def _by_model(sources: list[Source], options: Options) -> Iterator[tuple[list[Source], Options]]:
+    """With the options for each. Files that state their model may differ only in its lattice."""
+    stated = {source.path: stated_model(source) for source in sources}
+    groups = grouped(sources, lambda source: stated[source.path])
+    lattices = {model.lattice for model in stated.values() if model}
+    for group in groups:
+        model = stated[group[0].path]
+        with about(group[0].path):
+            if len(groups) > max(1, len(lattices)):
                 raise ValueError("the files do not all state the same model; read them apart")
-            options.agree_with(own)
-        sets += _read(some, replace(options, model=own), quantities, array)
-    return _by_size([data.without_model() if options.model is None else data for data in sets])
+            if model:
+                options.agree_with(model)
+        yield group, replace(options, model=model) if model else options
 
 
 def _quantities(parameter: Any, temperature: _Labels, chain: _Labels) -> list[Quantity]:
@@ -147,9 +157,7 @@ def _files(paths: _Paths, quantities: list[Quantity]) -> list[str]:
 def _own_files(
     sources: list[Source], options: Options, quantities: list[Quantity], is_named: bool
 ) -> list[Snapshots]:
-    from ..data.storage import load
-
-    sets: dict[tuple[int, ...], list[Snapshots]] = {}
+    sets = []
     for source in sources:
         with about(source.path):
             if not source.saved_by_phaserust or not is_file(source.path):
@@ -158,21 +166,12 @@ def _own_files(
             options.agree_with(data.model)
             options.refuse({each.option: each.given for each in quantities}, "it states its own labels")
             if is_named and not {each.name for each in quantities[:-1]} <= set(data.parameters):
-                raise ValueError(
-                    f"its parameters are {listed(data.parameters)}; leave out the option parameter"
-                )
+                raise ValueError(f"its parameters are {listed(data.parameters)}; leave out parameter")
         data.reading = data.reading or f"{source.path}: saved by phaserust, with its lattice and labels."
-        sets.setdefault(data.geometry.shape, []).append(
-            data.without_model() if options.model is None else data
-        )
+        sets.append(data.without_model() if options.model is None else data)
     with about(sources[0].path):
-        return _by_size(
-            [some[0] if len(some) == 1 else type(some[0]).concatenate(some) for some in sets.values()]
-        )
-
-
-def _by_size(sets: list[Snapshots]) -> list[Snapshots]:
-    return sorted(sets, key=lambda data: data.geometry.n_sites)
+        sizes = grouped(sets, lambda data: data.geometry.shape)
+        return [some[0] if len(some) == 1 else some[0].concatenate(some) for some in sizes]
 
 
 def _read(
@@ -193,7 +192,7 @@ def _read(
     for data, group in zip(sets, groups, strict=True):
         if unused := _unused(group[0], parts, spare):
             data.reading += f"\nNot used: {listed(unused)}."
-    return _by_size(sets)
+    return sets
 
 
 def _unused(first: Part, parts: list[Part], spare: list[Source]) -> list[str]:

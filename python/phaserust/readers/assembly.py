@@ -13,6 +13,7 @@ from ..discovery.equilibrium import check_model
 from ..models import Ising, Model
 from ..models.catalogue import named_model
 from ..models.lattice import LATTICES, Lattice
+from ..models.spins import SIGNS
 from . import spins
 from .checks import Neighbourhood
 from .labels import CHAIN, Quantity
@@ -137,9 +138,8 @@ class Assembly:
         try:
             valid = model.validate(self.values, "its configurations")
         except ValueError as error:
-            raise ValueError(
-                f"{error}{self._culprit(model)}{spins.hint(self.values, model.spins)}"
-            ) from error
+            hint = spins.hint(self.values) if model.spins == SIGNS else ""
+            raise ValueError(f"{error}{self._culprit(model)}{hint}") from error
         if list(self.labels) != ["T"]:
             self.notes.append(f"Model: none, since T is not the only parameter. The spins are the {model}'s.")
             return Snapshots.wrapping(model.geometry, valid, self.labels, chain, {})
@@ -157,10 +157,7 @@ class Assembly:
 
     def _without_model(self, lattice: Lattice, chain: Array | None, are_angles: bool) -> Snapshots:
         options, values, reason = self.options, self.values, "as asked"
-        if values.dtype.kind == "f" and not (finite := spins.finite_rows(values)).all():
-            row = int(finite.argmin())
-            raise ValueError(f"configuration {row}, in {self._place_of(row)}, holds NaN or infinity")
-        spins.refuse_blanks(values)
+        spins.refuse_faults(values, self._place_of)
         if options.model == "auto":
             ising, reason = self._as_ising(Ising(lattice), chain)
             if ising is not None:

@@ -10,6 +10,7 @@ from .._base.checks import Array
 from .evidence import Probe, fit
 from .layouts import FEWEST_SITES, ROWS, UNUSUAL, Expected, Layout, Shape
 from .parts import OBSERVABLES
+from .spins import hint
 
 #: A coupling shows that two entries are neighbours from so many errors on,
 _SIGNIFICANT = 4.0
@@ -141,17 +142,17 @@ def tie(first: Layout, second: Layout) -> str:
 
 def unfit(array: Array, expected: Expected) -> str:
     """Why no layout was found."""
-    hint = "; if they are packed bits, set packed" if array.dtype == np.uint8 and array.max() > 16 else ""
+    advice = hint(array) if array.dtype == np.uint8 else ""
     if expected.cells is not None:
         return (
             f"its array of shape {array.shape} does not fit a lattice of shape {expected.cells}; "
-            f"correct the option shape or lattice{hint}"
+            f"correct the option shape or lattice{advice}"
         )
     if array.shape[-1] < FEWEST_SITES and (array % 1).any():
         return OBSERVABLES
     return (
         f"in its array of shape {array.shape}, rows of {array.shape[-1]:,} values fit no square or cubic "
-        f"lattice; give the option shape or lattice{hint}"
+        f"lattice; give the option shape or lattice{advice}"
     )
 
 

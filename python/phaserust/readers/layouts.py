@@ -42,6 +42,10 @@ class Layout(NamedTuple):
         return self.view[self.axes.start] != self.cells[0] or self.reverse
 
     @property
+    def is_last(self) -> bool:
+        return self.axes.stop == len(self.view)
+
+    @property
     def leading(self) -> Shape:
         """The axes of samples. Of those that come last, the last is the slowest."""
         return self.view[: self.axes.start] + self.view[self.axes.stop :][::-1]
@@ -86,7 +90,7 @@ class Expected:
         """All that fit, the most usual first."""
 
         def order(layout: Layout) -> tuple[int, ...]:
-            is_last, is_first = layout.axes.stop == len(layout.view), layout.axes.start == 0
+            is_last, is_first = layout.is_last, layout.axes.start == 0
             is_in_place = is_first if column_major and len(layout.axes) > 1 else is_last
             # A row is rather a square than a cube, but three equal axes are rather a cube.
             form = len(layout.cells) if layout.is_flat else -len(layout.axes)
@@ -131,7 +135,7 @@ class Expected:
                 yield layout if is_even and has_samples else layout._replace(rank=UNUSUAL)
         elif is_even:
             yield layout
-        elif has_samples and is_compact and layout.axes.stop == len(layout.view):
+        elif has_samples and is_compact and layout.is_last:
             yield layout._replace(rank=OBLONG)
         elif has_samples or is_compact:
             yield layout._replace(rank=UNUSUAL)

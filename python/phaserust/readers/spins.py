@@ -1,5 +1,7 @@
 """From the ways in which people write a spin to the stored one."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._base.checks import Array, row_batches
@@ -24,20 +26,13 @@ def unpacked(array: Array, expected: Expected) -> Array:
     if array.min() < 0 or array.max() > 255 or (array % 1).any():
         raise ValueError("packed bits must be whole numbers from 0 to 255")
     bits = np.unpackbits(array.astype(np.uint8, copy=False), axis=-1)
+
+    def rank(width: int) -> float:
+        layouts = expected.layouts((*bits.shape[:-1], width), column_major=False)
+        return min((layout.rank for layout in layouts if layout.is_last), default=np.inf)
+
     # The last byte of each row is padded.
-    shapes = [(*bits.shape[:-1], bits.shape[-1] - padding) for padding in range(8)]
-    ranks = [
-        min(
-            (
-                layout.rank
-                for layout in expected.layouts(shape, False)
-                if layout.axes.stop == len(layout.view)
-            ),
-            default=np.inf,
-        )
-        for shape in shapes
-    ]
-    return bits[..., : shapes[int(np.argmin(ranks))][-1]]
+    return bits[..., : min(range(bits.shape[-1], bits.shape[-1] - 8, -1), key=rank)]
 
 
 def are_unit_vectors(array: Array) -> bool:
@@ -52,10 +47,8 @@ def _as_pairs(array: Array) -> list[Array]:
     """Views with (cos, sin) last, if they lay along an axis, side by side in a row, or in its halves."""
     views = [np.moveaxis(array, axis, -1) for axis in range(array.ndim)[::-1] if array.shape[axis] == 2]
     if array.shape[-1] % 2 == 0 and array.shape[-1] > 2:
-        views += [
-            array.reshape(*array.shape[:-1], -1, 2),
-            array.reshape(*array.shape[:-1], 2, -1).swapaxes(-1, -2),
-        ]
+        rows = array.shape[:-1]
+        views += [array.reshape(*rows, -1, 2), array.reshape(*rows, 2, -1).swapaxes(-1, -2)]
     return views
 
 
@@ -70,73 +63,57 @@ def angles_of_pairs(array: Array, way: int) -> Array:
     for batch in row_batches(len(pairs), pairs[0].size):
         cos, sin = np.moveaxis(pairs[batch], -1, 0)
         if not (unit := np.abs(np.hypot(cos, sin) - 1) < _TOLERANCE).all():
-            raise ValueError(
-                f"row {batch.start + np.argwhere(~unit)[0, 0]} holds a (cos, sin) pair "
-                "that is NaN or no unit vector"
-            )
+            row = batch.start + np.argwhere(~unit)[0, 0]
+            raise ValueError(f"row {row} holds a (cos, sin) pair that is NaN or no unit vector")
         angles[batch] = np.arctan2(sin, cos)
     return angles
 
 
+def _counts(values: Array, test: Callable[[Array], Array]) -> int:
+    """In batches, since a mask of all values would take as much room as they do."""
+    batches = row_batches(len(values), values[0].size)
+    return sum(int(np.count_nonzero(test(values[batch]))) for batch in batches)
+
+
 def are_bits(values: Array) -> bool:
     """Whether they are 0 and 1, or the black and white of an image."""
-    if values.dtype == bool:
-        return True
-    if _some(values).min() < 0:
-        return False
+    if values.dtype == bool or _some(values).min() < 0:
+        return bool(values.dtype == bool)
     high = 255 if values.max() == 255 else 1
-    return all(
-        ((part := values[batch]) == high).sum() == np.count_nonzero(part)
-        for batch in row_batches(len(values), values[0].size)
-    )
+    return not _counts(values, lambda part: (part != 0) & (part != high))
 
 
-def signs_of_bits(values: Array) -> Array:
-    signs = (values != 0).view(np.int8) if values.dtype != bool else values.view(np.int8).copy()
-    signs += signs
-    signs -= 1
-    return np.asarray(signs)
-
-
-def finite_rows(values: Array) -> Array:
+def refuse_faults(values: Array, place_of: Callable[[int], str]) -> None:
+    """Those that no kind of spin has."""
     rows = values.reshape(len(values), -1)
-    return np.concatenate([np.isfinite(rows[batch]).all(axis=1) for batch in row_batches(*rows.shape)])
-
-
-def has_strays(values: Array) -> bool:
-    """Whether they are ±1 but for so few that those must be faults. Rare zeros may be vacancies."""
-    rows = values.reshape(len(values), -1)
-    is_odd = (np.abs(rows[batch]) != 1 for batch in row_batches(*rows.shape))
-    return bool(np.count_nonzero(values) == values.size and sum(map(np.sum, is_odd)) < _STRAYS * values.size)
-
-
-def refuse_blanks(values: Array) -> None:
-    """An array of ±1 that was set aside and never filled ends in zeros, which look like a third state."""
-    rows = values.reshape(len(values), -1)
+    if values.dtype.kind == "f" and _counts(rows, np.isfinite) < values.size:
+        row = int(np.isfinite(rows).all(axis=1).argmin())
+        raise ValueError(f"configuration {row}, in {place_of(row)}, holds NaN or infinity")
+    # An array of ±1 that was set aside and never filled ends in zeros, which look like a third state.
     is_blank = rows[:, 0] == 0
     if is_blank.any() and rows[:, 0].min() == -1:
         blank, filled = (rows[evenly(np.flatnonzero(mask).tolist(), 64)] for mask in (is_blank, ~is_blank))
         if not blank.any() and (np.abs(filled) == 1).all():
-            raise ValueError(
-                f"configuration {is_blank.argmax()} is all zeros, as if never written; cut off all such"
-            )
+            row = int(is_blank.argmax())
+            raise ValueError(f"configuration {row} is all zeros, as if never written; cut off all such")
+
+
+def has_strays(values: Array) -> bool:
+    """Whether they are ±1 but for so few that those must be faults. Rare zeros may be vacancies."""
+    return bool(values.all()) and _counts(values, lambda part: np.abs(part) != 1) < _STRAYS * values.size
 
 
 def radians(angles: Array, degrees: bool | None) -> Array:
-    if degrees:
-        return np.asarray(np.radians(angles, dtype=np.float64))
+    if degrees is not None:
+        return np.radians(angles, dtype=np.float64) if degrees else angles
     some = _some(angles)
     largest = float(np.abs(some).max())
-    if degrees is None and _MOST_RADIANS < largest <= 360:
+    if _MOST_RADIANS < largest <= 360:
         raise ValueError(
             f"its angles reach {largest:.4g}, so they look like degrees; set degrees, "
             "or turn it off if they are unwrapped radians"
         )
-    if (
-        degrees is None
-        and some.size > 1000
-        and (0.99 < largest <= 1 or (1.98 < largest <= 2 and some.min() >= 0))
-    ):
+    if some.size > 1000 and (0.99 < largest <= 1 or (1.98 < largest <= 2 and some.min() >= 0)):
         raise ValueError(
             f"its values end at {largest:.0f}, so they look like Ising spins, or angles in units of π; "
             "if they are radians, turn degrees off"
@@ -164,16 +141,15 @@ def numbered_states(values: Array, q: int | None, planar: bool, degrees: bool | 
 
 def stored_form(values: Array, kind: Spins, degrees: bool | None) -> Array:
     if kind == SIGNS and are_bits(values):
-        return signs_of_bits(values)
+        signs: Array = values.astype(bool).view(np.int8)
+        signs += signs
+        signs -= 1
+        return signs
     return radians(values, degrees) if isinstance(kind, Angles) else values
 
 
-def hint(values: Array, kind: Spins) -> str:
-    """What values that are no such spins may be."""
-    if kind == SIGNS and fractions(values) > 0.5:
-        return "; if they are angles, the model is xy"
-    return (
-        "; if they are packed bits, set packed"
-        if kind == SIGNS and values.dtype == np.uint8 and values.max() > 16
-        else ""
-    )
+def hint(values: Array) -> str:
+    """What values may be that are no Ising spins, or fit no lattice."""
+    if values.dtype == np.uint8 and values.max() > 16:
+        return "; if they are packed bits, set packed"
+    return "; if they are angles, the model is xy" if fractions(values) > 0.5 else ""

@@ -18,42 +18,26 @@ import numpy as np
 
 from .._base.checks import Array, require_memory, row_batches
 from .files import HDF5, IMAGES, PICKLES, data_files, natural_key, suffix_of
+from .hdf5 import read_hdf5
 from .sources import Source, about, compact, narrowed
 from .text import read_text
 
-_COMPRESSED: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_DAMAGE = (
-    OSError,
-    EOFError,
-    json.JSONDecodeError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    zlib.error,
-    lzma.LZMAError,
-)
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+_DAMAGE = (json.JSONDecodeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 #: Arrays with more numbers than this are mapped. Each map keeps its file open, so small ones are not.
 _MAPPED = 2**22
 # PyTorch's older files are a pickle that starts with this number.
 _TORCH_MAGIC = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 
 
-def open_file(path: str) -> list[Source]:
-    """One source, or one for each member of an archive."""
-    with open(path, "rb") as stream:  # noqa: PTH123
-        return _open(path, stream)
-
-
-def _open(path: str, stream: IO[bytes]) -> list[Source]:
-    with about(path):
+def open_file(path: str, content: bytes | None = None) -> list[Source]:
+    """One source, or one for each member of an archive. Such a member comes as its `content`."""
+    with open(path, "rb") if content is None else io.BytesIO(content) as stream, about(path):  # noqa: PTH123
         try:
             return _by_first_bytes(path, stream)
         except PermissionError:
             raise
-        except _DAMAGE as error:
+        except (OSError, EOFError, *_DAMAGE) as error:
             kind = suffix_of(path) or "data"
             raise ValueError(
                 f"it is truncated, damaged or not a {kind} file ({error}); copy it again"
@@ -63,9 +47,9 @@ def _open(path: str, stream: IO[bytes]) -> list[Source]:
 def _by_first_bytes(path: str, stream: IO[bytes]) -> list[Source]:
     start, suffix, source = stream.read(262), suffix_of(path), Source(path)
     stream.seek(0)
-    for magic, decompress in _COMPRESSED.items():
+    for magic, module in _COMPRESSED.items():
         if start.startswith(magic):
-            with decompress(stream) as inner:
+            with module.open(stream) as inner:
                 return _by_first_bytes(path, inner)
     if start.startswith(b"PK\x03\x04"):
         return _zip(source, stream)
@@ -80,8 +64,6 @@ def _by_first_bytes(path: str, stream: IO[bytes]) -> list[Source]:
 
         read_matlab(source, stream)
     elif start.startswith(b"\x89HDF") or suffix in HDF5:
-        from .hdf5 import read_hdf5
-
         read_hdf5(source, stream)
     elif suffix in (".npy", ".npz", ".zip"):
         raise EOFError("its first bytes are not those of one")
@@ -115,9 +97,8 @@ def _npy(source: Source, name: str, stream: IO[bytes]) -> None:
     while start := stream.read(10):
         shape, fortran, dtype = _npy_header(start + stream.readline())
         if dtype.hasobject:
-            source.faults[name,] = _conversion(
-                source.path, "npz" if suffix_of(source.path) == ".npz" else "npy"
-            )
+            kind = "npz" if suffix_of(source.path) == ".npz" else "npy"
+            source.faults[name,] = _conversion(source.path, kind)
             return
         array = _npy_values(stream, shape[::-1] if fortran else shape, dtype)
         arrays.append(array.T if fortran else array)
@@ -197,7 +178,7 @@ def _members(path: str, sizes: dict[str, int], content: Callable[[str], bytes]) 
         raise ValueError("this archive holds no data files")
     require_memory(sum(sizes[name] for name in names), "its contents", "unpack it, and read a part")
     # A compressed archive is quick to read only from front to back.
-    found = [_open(f"{path}/{name}", io.BytesIO(content(name))) for name in sizes if name in names]
+    found = [open_file(f"{path}/{name}", content(name)) for name in sizes if name in names]
     return sorted((source for some in found for source in some), key=lambda source: natural_key(source.path))
 
 
@@ -211,8 +192,6 @@ def _image(source: Source, stream: IO[bytes]) -> None:
         ]
     if frames[0].ndim == 3:
         if any((frame != frame[..., :1]).any() for frame in frames):
-            raise ValueError(
-                "it is in colour, which hides the values; save it in grey, one pixel for each site"
-            )
+            raise ValueError("it is in colour, which hides the values; save one grey pixel for each site")
         frames = [frame[..., 0] for frame in frames]
     source.add(("image",), frames)

@@ -10,6 +10,8 @@ import numpy as np
 from ..data.storage import is_own, opened
 from .sources import Key, Source, compact
 
+_UNWRITTEN = "some or all of it was never written, as when a job is killed; delete or finish it"
+
 
 def open_hdf5(source: Source, stream: IO[bytes]) -> Any:
     """By name where there is one, since links to other files and locks need it."""
@@ -72,8 +74,4 @@ def _fault(item: Any) -> str | None:
         complete = item.id.get_num_chunks() >= np.prod(np.ceil(np.divide(item.shape, item.chunks)))
     else:
         complete = item.id.get_storage_size() > 0
-    return (
-        None
-        if complete
-        else "some or all of it was never written, as when a job is killed; delete or finish it"
-    )
+    return None if complete else _UNWRITTEN

@@ -52,9 +52,8 @@ def _from_hdf5(item: Any) -> Any:
         return _plain(sparse.csc_array(entries, shape=shape))
     if isinstance(item, h5py.Group):
         return {name: _from_hdf5(child) for name, child in item.items() if not name.startswith("#")}
-    if {"MATLAB_empty", "MATLAB_object_decode"} & set(item.attrs) or item.attrs.get(
-        "MATLAB_class"
-    ) == b"char":
+    is_text = item.attrs.get("MATLAB_class") == b"char"
+    if is_text or "MATLAB_empty" in item.attrs or "MATLAB_object_decode" in item.attrs:
         return None
     if item.dtype.kind in "iuf" and item.ndim and item.size:
         return compact(item).T

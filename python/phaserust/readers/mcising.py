@@ -1,6 +1,7 @@
 """The model that a file of the mcising package states."""
 
 import json
+from typing import Any
 
 import numpy as np
 
@@ -36,23 +37,15 @@ def stated_model(source: Source) -> Model | None:
     choice("its lattice", kind, LATTICES)
     if kind not in _SHIFTED_ROWS:
         lattice = Lattice([side] * LATTICES[kind][1], shells=len(couplings))
-        bonds = shell_couplings(lattice, *couplings)
+        bonds: Any = shell_couplings(lattice, *couplings)
     else:
         sites = np.arange(side**2 * (1 + (kind == "honeycomb"))).reshape(side, side, -1)
         row, column = np.indices((side, side))
-        edges = [
-            np.stack(
-                [
-                    sites[..., first],
-                    sites[(row + down) % side, (column + np.where(row % 2, odd, even)) % side, second],
-                ],
-                -1,
-            )
-            for shell in _SHIFTED_ROWS[kind][: len(couplings)]
-            for down, even, odd, first, second in shell
-        ]
-        lattice = Lattice.from_edges(np.reshape(edges, (-1, 2)))
-        bonds = np.repeat(
-            couplings, [len(shell) * side**2 for shell in _SHIFTED_ROWS[kind][: len(couplings)]]
-        )
+        edges, bonds = [], []
+        for coupling, shell in zip(couplings, _SHIFTED_ROWS[kind], strict=False):
+            for down, even, odd, first, second in shell:
+                ends = sites[(row + down) % side, (column + np.where(row % 2, odd, even)) % side, second]
+                edges.append(np.c_[sites[..., first].ravel(), ends.ravel()])
+                bonds += [coupling] * side**2
+        lattice = Lattice.from_edges(np.concatenate(edges))
     return Ising(lattice, bonds if len(couplings) > 1 else couplings[0], stated.get("h", 0.0))

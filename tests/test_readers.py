@@ -356,6 +356,8 @@ def vast():
         (lambda: spoilt(3, 7, [2]), r"\+1 or -1, but number 3 has 2.* at site \(1, 0\)"),
         (lambda: write("bad.csv", lines([["T", *NAMES], *np.c_[T, FLAT[:, 1:]]])), "header names 37"),
         (lambda: write("bad.csv", ""), "no rows of numbers"),
+        (lambda: write("bad.dat", FLAT.tobytes().decode("latin1"), "latin1"), "raw bytes"),
+        (lambda: write("bad.dat", XY.configurations.tobytes().decode("latin1"), "latin1"), "raw bytes"),
         (lambda: write("bad.csv", lines(FLAT)), "no temperatures"),
         (lambda: write("bad.csv", lines(np.c_[FLAT, T > 2.3].astype(int))), "no temperatures"),
         (

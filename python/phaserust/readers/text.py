@@ -163,7 +163,7 @@ def read_text(source: Source, stream: IO[bytes]) -> None:
     if first is None or len(form.words) == form.width:
         found = f", but lines such as {rows[len(rows) // 2][:40]!r}" if rows else ""
         raise ValueError(
-            f"it holds no rows of numbers{found}; for raw bytes, use numpy.fromfile and numpy.save"
+            f"it holds no rows of numbers{found}; if it holds raw bytes, use numpy.fromfile and numpy.save"
         )
     above = list(filter(None, lines[: lines.index(first)]))
     # pandas calls a column with no name 0.

@@ -287,3 +287,10 @@ def test_matlab_doubles_are_not_copied_as_doubles():
     found, peak = peak_of("T_2.5.mat", "ising")
     assert np.array_equal(found.configurations, spins)
     assert peak < 10 * spins.nbytes
+
+
+@pytest.mark.parametrize("label", ["T = {}", "# Ising model, L = 8\n# temperature: {}"])
+def test_a_label_at_the_top_of_each_small_file(label):
+    for index, (t, spins) in enumerate(zip(DATA.temperature, DATA.configurations, strict=True)):
+        np.savetxt(f"{index}.txt", spins, "%d", header=label.format(t), comments="")
+    assert_read(".")

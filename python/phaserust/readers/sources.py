@@ -108,7 +108,7 @@ def fractions(array: Array) -> float:
     """About which share of the values are no whole numbers."""
     if array.dtype.kind != "f":
         return 0
-    some = array.flat[:: array.size // _BATCH | 1]
+    some = array.flat[:: array.size // 2**12 | 1]
     return float(np.mean(np.floor(some) < some))
 
 

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
@@ -109,6 +109,11 @@ class _Form(NamedTuple):
         numbers = [float(cell) for cell in _cells(line, self.delimiter) if _is_number(cell)]
         return 2 * len(numbers) > self.width - len(self.words) and not _counts_up(numbers)
 
+    def header(self, above: list[str]) -> list[str]:
+        """The nearest line that names each column, or else the very nearest."""
+        found = (_fields(line.lstrip("#%!/ "), self.delimiter) for line in reversed(above) if "=" not in line)
+        return max(found, key=lambda names: 0 <= self.width - len(names) <= 1, default=[])
+
     def parse(self, rows: list[str], lines: list[str], vocabulary: dict[str, int]) -> Iterator[Reals]:
         """Some of the lines, in batches. Words become their numbers in the `vocabulary`."""
         words: Any = dict.fromkeys(self.words, lambda word: vocabulary.setdefault(word, len(vocabulary)))
@@ -152,8 +157,7 @@ def _form_of(rows: list[str]) -> _Form:
 def read_text(source: Source, stream: IO[bytes]) -> None:
     """Each run of rows becomes an array, in groups that are named by the lines above it."""
     lines = _lines(stream)
-    if (table := _small_and_bare(lines)) is not None:
-        source.arrays["line 1",], source.columns["line 1",] = compact(table), {}
+    if _read_small_and_bare(source, lines):
         return
     lines = list(map(_tidied, lines))
     remarks = set(filter(_REMARK.match, lines))
@@ -171,31 +175,33 @@ def read_text(source: Source, stream: IO[bytes]) -> None:
         lines[lines.index(first)] = ""
     if form.width > 3 and above and _is_number(above[-1]):
         remarks.update(filter(_is_number, rows))
-    headers = (_fields(line.lstrip("#%!/ "), form.delimiter) for line in reversed(above) if "=" not in line)
-    source.header = max(headers, key=lambda names: 0 <= form.width - len(names) <= 1, default=[])
-    source.words = form.words
+    source.header, source.words = form.header(above), form.words
     vocabulary: dict[str, int] = {}
     for key, block in _blocks(lines, remarks.union(above), form).items():
         batches = form.parse(block, lines, vocabulary)
         source.arrays[key], source.columns[key] = _table(batches, (len(block), form.width))
 
 
-def _small_and_bare(lines: list[str]) -> Array | None:
-    """Nothing but numbers. Studying such a file would take longer than parsing it."""
-    if not lines or not lines[0].strip() or sum(map(len, lines)) > 2 * _BATCH:
-        return None
+def _read_small_and_bare(source: Source, lines: list[str]) -> bool:
+    """If only numbers follow the opening remarks. Studying such a file takes longer than parsing it."""
+    above = list(takewhile(_REMARK.match, map(_tidied, lines)))
+    rows = lines[len(above) :]
+    if not rows or not rows[0].strip() or sum(map(len, rows)) > 2 * _BATCH:
+        return False
+    delimiter = "," if "," in rows[0] else None
     # Single digits are parsed much faster as what they are.
-    dtype = float if b"xx" in " ".join(lines).encode().translate(_LENGTHS) else np.int8
+    dtype = float if b"xx" in " ".join(rows).encode().translate(_LENGTHS) else np.int8
     try:
-        table = np.loadtxt(lines, dtype, comments=None, delimiter="," if "," in lines[0] else None, ndmin=2)
+        table = np.loadtxt(rows, dtype, comments=None, delimiter=delimiter, ndmin=2)
     except ValueError:
-        return None
+        return False
     # One or two columns may be strings of bits, or numbers with a decimal comma.
-    return (
-        table
-        if table.shape[1] > 2 and np.isfinite(table).all() and not _counts_up(table[0].tolist())
-        else None
-    )
+    if table.shape[1] < 3 or not np.isfinite(table).all() or _counts_up(table[0].tolist()):
+        return False
+    form = _Form(delimiter, table.shape[1], ())
+    (key,) = _blocks([*above, rows[0]], set(above), form)
+    source.header, source.arrays[key], source.columns[key] = form.header(above), compact(table), {}
+    return True
 
 
 def _blocks(lines: list[str], remarks: set[str], form: _Form) -> dict[Key, list[str]]:

@@ -90,7 +90,7 @@ def _kind(layout: Layout) -> Hashable:
 
 def _takes_labels(layout: Layout, part: Part, parts: int) -> bool:
     count = math.prod(layout.leading)
-    if any(len(column) != count for column in part.unnamed.values()):
+    if any(len(part.stored[name]) != count for name in part.unnamed):
         return False
     sizes = (label.values.size for label in part.labels.values())
     return all(parts * count % size == 0 or size == parts or (parts > 1 and size > count) for size in sizes)

@@ -11,7 +11,7 @@ from .evidence import evenly
 from .layouts import FEWEST_SITES
 from .names import CHAIN_NAMES, SPIN_NAMES, family, plain
 from .parts import OBSERVABLES, Part
-from .sources import compact
+from .sources import compact, fractions
 
 #: Labels with no name are looked for among this many columns at either end.
 _EDGE = 4
@@ -34,33 +34,25 @@ def take_label_columns(parts: list[Part], fits: Callable[[int], bool], labels: C
         raise ValueError(OBSERVABLES)
     lead, trail = _unnamed_columns(evenly(parts, 64), rest, fits)
     spins = _by_site_number(rest[lead : len(rest) - trail], source.header, width)
-    if (
-        len(spins) < min(width, FEWEST_SITES)
-        and (parts[0].spins[:, spins] % 1).any()
-        and not fits(len(spins))
-    ):
+    is_few = len(spins) < min(width, FEWEST_SITES)
+    if is_few and fractions(parts[0].spins[:, spins]) and not fits(len(spins)):
         raise ValueError(OBSERVABLES)
+    # Of words, only the names of chains mean anything.
+    named = {
+        name: index
+        for index, name in names.items()
+        if index not in source.words or plain(name) in CHAIN_NAMES
+    }
+    unnamed = {f"column {index + 1}": index for index in (*rest[:lead], *rest[len(rest) - trail :])}
     is_range = spins == list(range(spins[0], spins[-1] + 1))
     for part in parts:
-        if len(spins) < width:
-            # Of words, only the names of chains mean anything.
-            columns = {
-                name: part.source.column(part.key, index)
-                for index, name in names.items()
-                if index not in source.words or plain(name) in CHAIN_NAMES
-            }
-            part.stored = columns | {
-                name: values for name, values in part.stored.items() if name not in columns
-            }
-            part.unnamed = {
-                f"column {index + 1}": part.source.column(part.key, index)
-                for index in (*rest[:lead], *rest[len(rest) - trail :])
-            }
-        if rough := [index for index in part.source.columns.get(part.key, ()) if index in spins]:
-            part.spins = part.spins.astype(np.float64)
-            part.spins[:, rough] = np.stack([part.source.column(part.key, index) for index in rough], axis=1)
-        part.spins = part.spins[:, spins[0] : spins[-1] + 1] if is_range else part.spins[:, spins]
-        if len(spins) < width:
+        columns = {name: part.source.column(part.key, index) for name, index in (named | unnamed).items()}
+        part.stored, part.unnamed = columns | part.stored | columns, tuple(unnamed)
+        if any(index in spins for index in part.source.columns.get(part.key, ())):
+            part.spins = np.stack([part.source.column(part.key, index) for index in spins], axis=1)
+        else:
+            part.spins = part.spins[:, spins[0] : spins[-1] + 1] if is_range else part.spins[:, spins]
+        if columns:
             part.spins = compact(part.spins)
 
 

@@ -66,7 +66,7 @@ class Quantity:
         found = []
         for part in parts:
             try:
-                label = self.label or self._stored(part.stored | part.unnamed)
+                label = self.label or self._stored(part.stored)
                 label = label or by_folder.get(part.source.folder, shared) or self._implied(part)
             except ValueError as error:
                 raise ValueError(f"{part.place}: {error}; settle it with the option {self.option}") from error
@@ -82,7 +82,7 @@ class Quantity:
         other = "; for another parameter than T, give the option parameter" if self.name == "T" else ""
         return ValueError(
             f"{part.place}: no {self.plural}{called} were found in it or in its name; it has "
-            f"{listed(part.stored | part.unnamed)}. Give the option {self.option} the name of an array "
+            f"{listed(part.stored)}. Give the option {self.option} the name of an array "
             f"or column, a second file, or values{other}"
         )
 
@@ -157,7 +157,7 @@ class Quantity:
         named = self._in_names(part)
         if self.name != "T" or self.wanted is not None:
             return named
-        spare = part.unnamed | ({"t": part.stored["t"]} if "t" in part.stored else {})
+        spare = {name: part.stored[name] for name in (*part.unnamed, "t") if name in part.stored}
         spare |= {name: np.array(float(name)) for name in part.key if _DECIMAL.fullmatch(name)}
         likely = [name for name in spare if _may_be_temperatures(spare[name])]
         # Whole numbers beside others are rather the numbers of chains.

@@ -53,8 +53,8 @@ class Part:
     spins: Array
     #: Attributes, arrays and columns by name. The nearest come first.
     stored: dict[str, Array]
-    #: Columns beside the spins that have no name, under the names that pick them.
-    unnamed: dict[str, Array] = field(default_factory=dict)
+    #: Those of the columns that are known only by their number.
+    unnamed: tuple[str, ...] = ()
     #: Under the name of each parameter, and of the chain, once they are found.
     labels: dict[str, Label] = field(default_factory=dict)
     #: The axes over which the samples run, once they are known.

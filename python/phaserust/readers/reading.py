@@ -198,5 +198,5 @@ def _read(
 def _unused(first: Part, parts: list[Part], spare: list[Source]) -> list[str]:
     taken = {id(label.values) for label in first.labels.values()}
     origins = {label.origin for part in parts for label in part.labels.values()}
-    names = [name for name, values in (first.stored | first.unnamed).items() if id(values) not in taken]
+    names = [name for name, values in first.stored.items() if id(values) not in taken]
     return names + [source.path for source in spare if f"the file {source.path}" not in origins]

@@ -9,9 +9,10 @@ from . import spins
 from .checks import choose_layout, tie, unfit
 from .columns import take_label_columns
 from .layouts import MOST_CHANNELS, SQUARE, UNUSUAL, Layout
+from .narrowing import fractions
 from .options import Options
 from .parts import Part
-from .sources import about, fractions, grouped
+from .sources import about, grouped
 
 
 def separate_spins(parts: list[Part], options: Options, labels: Collection[str]) -> bool:

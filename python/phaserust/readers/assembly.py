@@ -19,9 +19,10 @@ from .checks import Neighbourhood
 from .labels import CHAIN, Quantity
 from .layouts import Layout
 from .matching import matches
+from .narrowing import fractions
 from .options import Options
 from .parts import Part
-from .sources import about, fractions
+from .sources import about
 
 #: The test for the Ising model looks at so many spins, which fixes their temperatures to about 1%,
 _TESTED_SPINS = 2**19

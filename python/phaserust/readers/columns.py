@@ -10,8 +10,8 @@ from .._base.checks import Array
 from .evidence import evenly
 from .layouts import FEWEST_SITES
 from .names import CHAIN_NAMES, SPIN_NAMES, family, plain
+from .narrowing import compact, fractions
 from .parts import OBSERVABLES, Part
-from .sources import compact, fractions
 
 #: Labels with no name are looked for among this many columns at either end.
 _EDGE = 4

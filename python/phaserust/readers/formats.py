@@ -19,7 +19,8 @@ import numpy as np
 from .._base.checks import Array, require_memory, row_batches
 from .files import HDF5, IMAGES, PICKLES, data_files, natural_key, suffix_of
 from .hdf5 import read_hdf5
-from .sources import Source, about, compact, narrowed
+from .narrowing import compact, narrowed
+from .sources import Source, about
 from .text import read_text
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}

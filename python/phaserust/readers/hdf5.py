@@ -8,7 +8,8 @@ import h5py
 import numpy as np
 
 from ..data.storage import is_own, opened
-from .sources import Key, Source, compact
+from .narrowing import compact
+from .sources import Key, Source
 
 _UNWRITTEN = "some or all of it was never written, as when a job is killed; delete or finish it"
 

@@ -10,7 +10,8 @@ from scipy.io import matlab
 
 from .._base.checks import require_memory
 from .hdf5 import open_hdf5
-from .sources import Source, compact
+from .narrowing import compact
+from .sources import Source
 
 #: An array with no more numbers than this, such as one cell of many, is not worth narrowing.
 _SMALL = 2**12

@@ -1,6 +1,5 @@
 """What a file holds, before anything is made of it."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,13 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base.checks import Array, require_memory, row_batches
+from .._base.checks import Array
 
 #: The names of the groups that lead to an array, and then its own.
 Key = tuple[str, ...]
 Item = TypeVar("Item")
-#: Numbers that are narrowed at a time. So many stay in the processor's cache.
-_BATCH = 2**17
 
 
 @dataclass
@@ -74,42 +71,6 @@ class Source:
         else:
             for index, cell in enumerate(cells):
                 self.add((*key[:-1], f"{key[-1] if key else 'data'}[{index}]"), cell)
-
-
-def narrowed(batches: Iterable[Array], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """The batches as one array, of bytes if they fit: spins saved as doubles take eight times the room."""
-    size, filled = math.prod(shape), 0
-    require_memory(size, f"its array of shape {shape}", "split the file")
-    whole = np.empty(size, np.int8 if dtype.kind in "iuf" and dtype.itemsize > 1 else dtype)
-    for batch in batches:
-        values, place = batch.ravel(), slice(filled, filled + batch.size)
-        with np.errstate(invalid="ignore"):
-            whole[place] = values
-        if whole.dtype != dtype and (whole[place] != values).any():
-            require_memory(size * dtype.itemsize, f"its array of shape {shape}", "split the file")
-            narrow, whole = whole[:filled], np.empty(size, dtype)
-            whole[:filled], whole[place] = narrow, values
-        filled = place.stop
-    return whole.reshape(shape)
-
-
-def compact(stored: Any) -> Array:
-    """An array in memory or in HDF5, in bytes if it fits them."""
-    if isinstance(stored, np.ndarray) and (stored.itemsize == 1 or fractions(stored)):
-        return stored
-    # Whole chunks, so that none is decompressed twice.
-    step = (getattr(stored, "chunks", None) or [1])[0]
-    blocks = row_batches(math.ceil(len(stored) / step), step * stored.size // len(stored), _BATCH)
-    batches = (stored[block.start * step : block.stop * step] for block in blocks)
-    return narrowed(batches, stored.shape, stored.dtype)
-
-
-def fractions(array: Array) -> float:
-    """About which share of the values are no whole numbers."""
-    if array.dtype.kind != "f":
-        return 0
-    some = array.flat[:: array.size // 2**12 | 1]
-    return float(np.mean(np.floor(some) < some))
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:

@@ -8,7 +8,7 @@ from .._base.checks import Array, row_batches
 from ..models.spins import SIGNS, Angles, Spins
 from .evidence import evenly
 from .layouts import Expected
-from .sources import fractions
+from .narrowing import fractions
 
 #: Text files hold few decimals, so a length or a clock's direction may be off by this much.
 _TOLERANCE = 0.02

@@ -3,15 +3,16 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 from charset_normalizer import from_bytes
 
-from .._base.checks import Array, Reals, row_batches
-from .sources import Key, Source, compact, narrowed
+from .._base.checks import Reals, row_batches
+from .narrowing import BATCH, compact, narrowed_table
+from .sources import Key, Source
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PADDING = " \t,;|[]\ufeff\xa0\x1a"
@@ -29,10 +30,6 @@ _REMARK = re.compile(
 _BITS = re.compile(r"[01]{9,}")
 # So many rows, spread over the table, vote on its form, so that a faulty one is the one that gets named.
 _VOTES = 3
-#: Numbers that are parsed at a time, since each takes eight bytes until it is narrowed.
-_BATCH = 2**17
-#: A table with no more rows or columns than this holds no spins that are worth keeping apart from labels.
-_NARROW = 16
 
 
 def _lines(stream: IO[bytes]) -> list[str]:
@@ -117,7 +114,7 @@ class _Form(NamedTuple):
     def parse(self, rows: list[str], lines: list[str], vocabulary: dict[str, int]) -> Iterator[Reals]:
         """Some of the lines, in batches. Words become their numbers in the `vocabulary`."""
         words: Any = dict.fromkeys(self.words, lambda word: vocabulary.setdefault(word, len(vocabulary)))
-        for place in row_batches(len(rows), self.width, _BATCH):
+        for place in row_batches(len(rows), self.width, BATCH):
             some = rows[place]
             if "\n".join(some).encode().translate(None, _PLAIN if self.delimiter == "," else _PLAIN[1:]):
                 some = [_respelled(row, self.delimiter) for row in some]
@@ -179,14 +176,14 @@ def read_text(source: Source, stream: IO[bytes]) -> None:
     vocabulary: dict[str, int] = {}
     for key, block in _blocks(lines, remarks.union(above), form).items():
         batches = form.parse(block, lines, vocabulary)
-        source.arrays[key], source.columns[key] = _table(batches, (len(block), form.width))
+        source.arrays[key], source.columns[key] = narrowed_table(batches, (len(block), form.width))
 
 
 def _read_small_and_bare(source: Source, lines: list[str]) -> bool:
     """If only numbers follow the opening remarks. Studying such a file takes longer than parsing it."""
     above = list(takewhile(_REMARK.match, map(_tidied, lines)))
     rows = lines[len(above) :]
-    if not rows or not rows[0].strip() or sum(map(len, rows)) > 2 * _BATCH:
+    if not rows or not rows[0].strip() or sum(map(len, rows)) > 2 * BATCH:
         return False
     delimiter = "," if "," in rows[0] else None
     # Single digits are parsed much faster as what they are.
@@ -218,22 +215,3 @@ def _blocks(lines: list[str], remarks: set[str], form: _Form) -> dict[Key, list[
             titles.pop(kind, None)
             titles[kind], block = line, None
     return blocks
-
-
-def _table(batches: Iterable[Reals], shape: tuple[int, int]) -> tuple[Array, dict[int, Array]]:
-    """In bytes if only a few columns need more, and then those columns in full."""
-    if min(shape) <= _NARROW or math.prod(shape) <= _BATCH:
-        return narrowed(batches, shape, np.dtype(float)), {}
-    table: Array = np.zeros(shape, np.int8)
-    columns: dict[int, Array] = {}
-    for place, batch in zip(row_batches(*shape, _BATCH), batches, strict=True):
-        with np.errstate(invalid="ignore"):
-            table[place] = batch
-        rough = np.flatnonzero((table[place] != batch).any(axis=0)).tolist()
-        if 2 * len(rough) > shape[1]:
-            table, rough = table.astype(float), []
-            table[place] = batch
-        columns |= {column: table[:, column].astype(float) for column in rough if column not in columns}
-        for column, values in columns.items():
-            values[place] = batch[:, column]
-    return table, columns

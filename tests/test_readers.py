@@ -96,10 +96,12 @@ def test_a_table_in_any_spelling(data, first, spelling):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("a.csv.gz", "utf-8"), ("a.txt", "utf-16"), ("a.dat", "cp1252")]
+    ("name", "encoding"),
+    [("a.csv.gz", "utf-8"), ("a.txt", "utf-16"), ("a.dat", "cp1252"), ("a.csv", "utf-8-sig")],
 )
-def test_encodings_and_compression(name, encoding):
-    assert_same(pr.read(write(name, "Données à 25 °C\n" + lines(np.c_[T, FLAT]), encoding)), ISING)
+@pytest.mark.parametrize("title", ["Données à 25 °C\n", "# Données à 25 °C\n", "°C: 25\n"])
+def test_encodings_and_compression(name, encoding, title):
+    assert_same(pr.read(write(name, title + lines(np.c_[T, FLAT]), encoding)), ISING)
 
 
 @pytest.mark.parametrize(

@@ -33,9 +33,9 @@ _VOTES = 3
 
 
 def _lines(stream: IO[bytes]) -> list[str]:
-    # Numbers are in no language, so one letter of prose is probed and the first encoding that fits is taken.
+    # Numbers are in no language, so nothing is probed as prose and the first encoding that fits is taken.
     found = from_bytes(
-        stream.read(), steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        stream.read(), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     content = str(found.best() or "")
     del found

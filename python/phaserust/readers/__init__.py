@@ -2,7 +2,7 @@
 
 1. `formats`, with `hdf5`, `matlab` and `text`, turns files into named arrays. It knows no physics.
 2. `parts`, `columns`, `labels`, `matching`, `layouts` and `spins` say what each of those may mean.
-3. `checks` sets those meanings against the spins. `arranging` and `assembly` take or name the best.
+3. `checks` and `neighbourhood` set those against the spins. `arranging` and `assembly` take or name the best.
 """
 
 from .reading import read, read_sizes

@@ -15,11 +15,11 @@ from ..models.catalogue import named_model
 from ..models.lattice import LATTICES, Lattice
 from ..models.spins import SIGNS
 from . import spins
-from .checks import Neighbourhood
 from .labels import CHAIN, Quantity
 from .layouts import Layout
 from .matching import matches
 from .narrowing import fractions
+from .neighbourhood import Neighbourhood
 from .options import Options
 from .parts import Part
 from .sources import about

@@ -12,6 +12,10 @@ import numpy as np
 from .._base.checks import Array, Reals
 from ..stats.pseudo_likelihood import Columns, loss_and_chances, maximise
 
+#: In nats: a likelihood ratio of five standard deviations, doubled as each bond is seen from both ends.
+CLEAR = 25.0
+#: Between two usual readings, the less usual one must gain this much: a likelihood ratio of about seven.
+FAINT = 4.0
 #: Spins that a fit looks at. They fix a coupling to about 0.015, in a few milliseconds.
 _SPINS = 2**14
 #: Random sites that stand for a whole sample.

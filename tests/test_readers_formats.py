@@ -294,3 +294,23 @@ def test_a_label_at_the_top_of_each_small_file(label):
     for index, (t, spins) in enumerate(zip(DATA.temperature, DATA.configurations, strict=True)):
         np.savetxt(f"{index}.txt", spins, "%d", header=label.format(t), comments="")
     assert_read(".")
+
+
+def test_a_sparse_matrix_in_version_7_3():
+    matrix = sparse.csc_array((DATA.configurations.reshape(80, 64) > 0) * 1.0)
+    with h5py.File("run.mat", "w", userblock_size=512) as file:
+        file.update({"X/data": matrix.data, "X/ir": matrix.indices, "X/jc": matrix.indptr, "T": [GRID]})
+        file["X"].attrs["MATLAB_sparse"] = 80
+    with Path("run.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    assert_read("run.mat")
+
+
+@pytest.mark.parametrize("moving", [slice(3), slice(None)], ids=["a few sites", "all sites"])
+def test_a_long_table_of_angles_that_starts_with_whole_numbers(moving):
+    rng = np.random.default_rng(0)
+    angles = rng.integers(3, size=(3000, 8, 8)) * 1.0
+    angles[2500:, 4][:, moving] += 0.25
+    angles[2500:, moving, moving] += 0.125
+    np.savetxt("run.csv", np.c_[np.repeat([0.5, 1.5], 1500), angles.reshape(3000, 64)], "%g", ",")
+    assert np.array_equal(pr.read("run.csv", "xy", shape=8).configurations, angles)

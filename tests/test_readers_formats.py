@@ -306,11 +306,10 @@ def test_a_sparse_matrix_in_version_7_3():
     assert_read("run.mat")
 
 
-@pytest.mark.parametrize("moving", [slice(3), slice(None)], ids=["a few sites", "all sites"])
+@pytest.mark.parametrize("moving", [slice(3, 5), slice(None)], ids=["a few sites", "all sites"])
 def test_a_long_table_of_angles_that_starts_with_whole_numbers(moving):
     rng = np.random.default_rng(0)
     angles = rng.integers(3, size=(3000, 8, 8)) * 1.0
-    angles[2500:, 4][:, moving] += 0.25
     angles[2500:, moving, moving] += 0.125
     np.savetxt("run.csv", np.c_[np.repeat([0.5, 1.5], 1500), angles.reshape(3000, 64)], "%g", ",")
     assert np.array_equal(pr.read("run.csv", "xy", shape=8).configurations, angles)

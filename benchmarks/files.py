@@ -19,6 +19,12 @@ def _read_hdf5(path):
         return file["X"][()]
 
 
+def _angles(count):
+    """In double precision. Few are sampled, since reading does not care that they repeat."""
+    data = pr.sample(pr.XY(32), np.linspace(0.3, 2, 40), 50, seed=0)
+    return data.configurations.repeat(count // len(data), axis=0).astype(float)
+
+
 def files():
     data = pr.sample(MODEL, np.linspace(1, 5, 40), 1250, seed=0)
     arrays = {"X": data.configurations.reshape(len(data), -1), "T": data.temperature}
@@ -29,8 +35,12 @@ def files():
         np.save(folder / "bool.npy", arrays["X"] > 0)
         np.savez_compressed(folder / "compressed.npz", **arrays)
         savemat(folder / "int8.mat", arrays)
-        with h5py.File(folder / "int8.h5", "w") as file:
-            file.update(arrays)
+        savemat(folder / "float64.mat", arrays | {"X": arrays["X"].astype(float)})
+        np.save(folder / "int64.npy", arrays["X"].astype(np.int64))
+        np.save(folder / "angles.npy", _angles(len(data)))
+        for dtype in ("int8", "int64", "float64"):
+            with h5py.File(folder / f"{dtype}.h5", "w") as file:
+                file.update(arrays | {"X": arrays["X"].astype(dtype)})
         np.savetxt(folder / "table.csv", np.c_[arrays["T"], arrays["X"]], ["%.4f"] + ["%d"] * 1024, ",")
         bare = {
             ".npy": ("numpy.load", np.load),

@@ -88,8 +88,6 @@ class LayoutEvidence:
             return False
         if (layout.view, layout.axes) == (first.view, first.axes):
             return True
-        if first.rank == UNUSUAL and layout == self.layouts[0]:
-            return True
         is_open = not self.joined or self.layouts.index(layout) < self.layouts.index(first)
         return is_open and not (layout.is_flat or first.is_flat) and self._is_balanced(layout, _SHARE, 1)
 

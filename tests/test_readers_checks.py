@@ -173,3 +173,36 @@ def test_a_parameter_may_be_called_like_the_spins(tmp_path):
         found = pr.read(paths, parameter="x")
         assert np.array_equal(found.parameters["x"], DATA.temperature)
         assert np.array_equal(found.configurations, DATA.configurations)
+
+
+def test_one_cube_in_each_file_is_not_taken_for_slices():
+    data = pr.sample(pr.Ising((8, 8, 8)), np.linspace(4, 5.5, 8), 1, seed=0)
+    for temperature, cube in zip(data.temperature, data.configurations, strict=True):
+        np.save(f"T{temperature}.npy", cube)
+    with pytest.raises(ValueError, match="choose with the option shape"):
+        pr.read(".")
+    assert np.array_equal(pr.read(".", shape=(8, 8, 8)).configurations, data.configurations)
+
+
+def test_samples_that_hardly_change_are_read():
+    flips = np.where(np.random.default_rng(0).random((6, 100, 12, 12)) < 0.002, -1, 1)
+    runs = BLOCKS[:, :1] * flips.cumprod(axis=1)
+    for temperature, run in zip(GRID, runs, strict=True):
+        np.save(f"T{temperature}.npy", run)
+    # Six independent samples cannot show the boundary.
+    assert np.array_equal(pr.read(".", boundary="open").configurations, np.concatenate(runs))
+
+
+def test_a_frozen_file_has_the_shape_of_the_others():
+    data = pr.sample(pr.Ising((8, 18)), [2.4], 50, seed=0)
+    np.save("T0.5.npy", np.ones((7, 144), np.int8))
+    np.save("T2.4.npy", data.configurations.reshape(50, -1))
+    assert pr.read(".").configurations.shape == (57, 8, 18)
+
+
+def test_rows_that_lost_a_value_are_no_oblong():
+    data = pr.sample(pr.XY(6), [0.4, 0.8, 1.2], 150, seed=1)
+    for temperature, rows in zip(data.temperatures, data.configurations.reshape(3, 150, 36), strict=True):
+        np.save(f"T{temperature}.npy", rows[:, :-1])
+    with pytest.raises(ValueError, match="rows of 35"):
+        pr.read(".")

@@ -125,3 +125,7 @@ def test_nothing_is_misread_and_nine_in_ten_need_no_option(tmp_path_factory):
     outcomes = [trial(seed, tmp_path_factory.mktemp("run")) for seed in range(TRIALS)]
     assert [outcome for outcome in outcomes if outcome.startswith("misread")] == []
     assert outcomes.count("exact") >= 0.9 * TRIALS
+
+
+def test_a_cube_with_one_faint_axis_is_no_oblong(tmp_path):
+    assert trial(700121, tmp_path) == "exact"

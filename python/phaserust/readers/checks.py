@@ -61,6 +61,8 @@ class LayoutEvidence:
             (rows for rows in self.joined if rows.rank == ROWS and set(rows.axes) < set(first.axes)), first
         )
         rivals = [layout for layout in self.layouts if self._is_rival(layout, first)]
+        # The first keeps the benefit of the doubt, and equal sides are more usual than unequal ones.
+        rivals.sort(key=lambda layout: (layout.rank, len(set(layout.cells)) > 1))
         losses = {layout: self.probe.loss(layout.sides) for layout in rivals if len(rivals) > 1}
         for layout in list(losses)[1:]:
             losses[layout] += CLEAR if layout.rank == UNUSUAL else FAINT
@@ -73,7 +75,7 @@ class LayoutEvidence:
             weakest, error = self._weakest(best)
             return best, f"neighbours are coupled along each axis, by at least {weakest:.2f} ± {error:.2f}"
         lead = min((losses[other] - losses[best] for other in losses if other != best), default=0)
-        if best != usual[0] or lead > 2 * FAINT:
+        if best not in usual[:1] or lead > 2 * FAINT:
             return best, f"it fits best, by {lead:.0f} nats"
         loss = self.probe.loss(best.sides)
         for other in self.layouts:
@@ -84,12 +86,13 @@ class LayoutEvidence:
 
     def _is_rival(self, layout: Layout, first: Layout) -> bool:
         """Whether the likelihood may decide between the two. It would take correlation in time for a bond."""
-        if layout.rank == UNUSUAL and layout not in self.joined:
-            return False
+        is_shown = layout.rank < UNUSUAL or layout in self.joined
         if (layout.view, layout.axes) == (first.view, first.axes):
-            return True
+            # A cube with one faint axis shows as an oblong of its other two.
+            return is_shown or (first.rank == UNUSUAL and layout.sides.keys() > first.sides.keys())
         is_open = not self.joined or self.layouts.index(layout) < self.layouts.index(first)
-        return is_open and not (layout.is_flat or first.is_flat) and self._is_balanced(layout, _SHARE, 1)
+        is_grid = not (layout.is_flat or first.is_flat)
+        return is_shown and is_open and is_grid and self._is_balanced(layout, _SHARE, 1)
 
     def refuse_chains(self) -> None:
         """Rows with a column too many or too few look like chains too, so the user must say."""

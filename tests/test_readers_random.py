@@ -129,3 +129,7 @@ def test_nothing_is_misread_and_nine_in_ten_need_no_option(tmp_path_factory):
 
 def test_a_cube_with_one_faint_axis_is_no_oblong(tmp_path):
     assert trial(700121, tmp_path) == "exact"
+
+
+def test_a_faint_lead_over_the_usual_layout_is_a_tie(tmp_path):
+    assert "it may hold" in trial(800991, tmp_path)

@@ -75,8 +75,10 @@ class LayoutEvidence:
             weakest, error = self._weakest(best)
             return best, f"neighbours are coupled along each axis, by at least {weakest:.2f} ± {error:.2f}"
         lead = min((losses[other] - losses[best] for other in losses if other != best), default=0)
-        if best not in usual[:1] or lead > 2 * FAINT:
+        if lead > 2 * FAINT:
             return best, f"it fits best, by {lead:.0f} nats"
+        if best not in usual[:1]:
+            raise ValueError(tie(best, min(losses.keys() - {best}, key=losses.__getitem__)))
         loss = self.probe.loss(best.sides)
         for other in self.layouts:
             is_likely = other.rank < UNUSUAL or len(set(other.cells)) == 1

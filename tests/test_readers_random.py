@@ -133,3 +133,8 @@ def test_a_cube_with_one_faint_axis_is_no_oblong(tmp_path):
 
 def test_a_faint_lead_over_the_usual_layout_is_a_tie(tmp_path):
     assert "it may hold" in trial(800991, tmp_path)
+
+
+def test_the_order_of_cubes_is_no_evidence_for_squares(tmp_path_factory):
+    for seed in (800545, 900567):
+        assert "fits best" not in trial(seed, tmp_path_factory.mktemp("run"))

@@ -4,6 +4,7 @@ Each value counts only as above or below the mean. That is exact for Ising spins
 it keeps enough to tell which sites are neighbours.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self, TypeVar
 
@@ -107,7 +108,9 @@ class Probe:
         return [neighbour(offset) + neighbour(-offset) for offset in offsets]
 
     def loss(self, sides: dict[int, int]) -> float:
-        return fit(self.spins, self.fields(sides)).loss
+        """On a periodic lattice. The order is allowed for, or more neighbours would always fit better."""
+        order = self.order(math.prod(sides.values()), min(sides))
+        return fit(self.spins, [order, *self.fields(sides)]).loss
 
     def order(self, sites: int, stride: int) -> Array:
         """Of each spin's sample. Without it, any far site would pass for a weak neighbour."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.checks import Array
 from ..stats.findings import Finding
-from .critical import fit_critical
+from .critical import Measured, fit_critical
 from .fitting import by_size, half_size, joint_goodness, pair_estimates, reciprocal
 from .kinds import SURE, kind_from_slopes
 from .observer import order_name
@@ -118,17 +118,26 @@ def _better_level(source: Source, near: dict[int, float], level: float) -> float
 def _fit(source: Source, near: dict[int, float], level: float) -> Outcome:
     sizes, curves = np.array(list(near), float), [source.curves(size) for size in near]
     roots = [source.curves(size).root("log_odds", level, guess) for size, guess in near.items()]
-    places = by_size(roots)
-    slopes = by_size([-own.slope("log_odds", root) for own, root in zip(curves, roots, strict=True)])
+    at_roots = list(zip(curves, roots, strict=True))
+    averages = [own.at(root) for own, root in at_roots]
+    measured = Measured(
+        places=roots,
+        slopes=[-own.slope("log_odds", root) for own, root in at_roots],
+        order_slopes=[-own.slope("log_square", root) for own, root in at_roots],
+        lengths=[own["magnetization"] for own in averages],
+        responses=[own["susceptibility"] for own in averages],
+    )
+    places, slopes = by_size(roots), by_size(measured.slopes)
     growth = slopes[-1] - slopes[0]
-    if slopes.value.min() <= 0 or growth.value < 2 * growth.error:
+    if (
+        min(slopes.value.min(), by_size(measured.order_slopes).value.min()) <= 0
+        or growth.value < 2 * growth.error
+    ):
         raise NotLocatedError(
             f"the sizes {listed(near)} point to a transition near T = {places.value[-1]:.3g}, but their "
             "Binder cumulants do not grow steeper there; use sizes that differ more, or more samples"
         )
-    averages = [own.at(root) for own, root in zip(curves, roots, strict=True)]
-    moments = (by_size([own[name] for own in averages]) for name in ("magnetization", "susceptibility"))
-    critical, steepness, length, response = fit_critical(sizes, source.dimension, places, slopes, *moments)
+    critical, steepness, length, response = fit_critical(sizes, source.dimension, measured)
     barrier = largest_barrier(curves[-1], float(places.value[-1]))
     kind, evidence = kind_from_slopes(steepness.estimate(0), source.dimension, list(near), barrier)
     value = critical.estimate(0)

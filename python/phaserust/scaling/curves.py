@@ -28,6 +28,8 @@ _SHOWN = 2.0
 _STEP = 0.02
 #: Keeps a logarithm finite where the samples are frozen.
 _TINY = 1e-12
+#: Quantities that only serve the fits.
+_HELPERS = ("log_odds", "log_square")
 #: A bias changes by about a half across one of so many bins of |m|, which misweighs it by 1%.
 _ORDER_BINS = 64
 
@@ -122,6 +124,7 @@ class Curves:
         # Unlike the cumulant, the log-odds of ⟨m²⟩²/⟨m⁴⟩ are nearly straight across a transition.
         ratio = np.clip(np.nan_to_num(moment_ratio(averages["binder"])), _TINY, 1 - _TINY)
         averages["log_odds"] = np.log(ratio / (1 - ratio))
+        averages["log_square"] = np.log(np.maximum(averages["magnetization_squared"], _TINY))
         if axes := self.observer.twisted_axes:
             moduli = means[..., len(COLUMNS) :: 2] - means[..., len(COLUMNS) + 1 :: 2] / values[..., None]
             # Vortices feel the geometric mean of the two directions, and all the layers of a film.
@@ -166,7 +169,7 @@ class Curves:
         low, high = np.clip([temperature - reach, temperature + reach], grid[0], grid[-1])
         grid = np.linspace(low, high, 33)
         estimates: dict[str, Estimate[Reals]] = {
-            name: jackknife_estimate(own) for name, own in self(grid).items() if name != "log_odds"
+            name: jackknife_estimate(own) for name, own in self(grid).items() if name not in _HELPERS
         }
         effective = self.reweighting.effective_samples(self.model.n_sites / grid)
         mixing = np.column_stack([effective, np.full((len(grid), 3), np.nan)])

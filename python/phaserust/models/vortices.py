@@ -13,15 +13,19 @@ THREADED_SITES = 2**18
 
 def wrap_angles(angles: Array) -> NDArray[np.float32]:
     """Single precision in [0, 2π). What is not finite becomes NaN."""
-    with np.errstate(invalid="ignore"):
-        exact = angles.astype(np.float64)
-        wrapped = (exact - 2 * np.pi * np.floor(exact / (2 * np.pi))).astype(np.float32)
-        wrapped[(wrapped >= TURN) | (wrapped < 0)] = 0
+    with np.errstate(invalid="ignore", over="ignore"):
+        wrapped = angles.astype(np.float32)
+        if not are_wrapped(wrapped):
+            whole = np.multiply(angles, 1 / (2 * np.pi), dtype=np.float64)
+            np.floor(whole, out=whole)
+            whole *= 2 * np.pi
+            np.subtract(angles, whole, out=wrapped, casting="same_kind")
+            wrapped[(wrapped >= TURN) | (wrapped < 0)] = 0
     return wrapped
 
 
 def are_wrapped(angles: Array) -> bool:
-    return angles.dtype == np.float32 and bool(angles.min() >= 0 and angles.max() < TURN)
+    return angles.dtype == np.float32 and bool(angles.min(initial=0) >= 0 and angles.max(initial=0) < TURN)
 
 
 def vorticity(angles: ArrayLike, boundary: str = "periodic") -> NDArray[np.int8]:

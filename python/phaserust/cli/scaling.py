@@ -55,8 +55,8 @@ def _read_columns(path: str, columns: str | None) -> "tuple[list[str], Reals]":
     source, *others = open_file(path)
     if others or not source.is_text:
         raise ValueError(f"{path} must be one text table")
-    rows = np.vstack(list(source.arrays.values()), dtype=np.float64)
-    numbers = [str(number + 1) for number in range(rows.shape[1])]
+    width = next(iter(source.arrays.values())).shape[1]
+    numbers = [str(number + 1) for number in range(width)]
     # A table may start with an index that has no name.
     names = [f"column {number}" for number in numbers[: len(numbers) - len(source.header)]] + source.header
     advice = f"name the size, the parameter, the value and the error with --columns, from {', '.join(names)}"
@@ -64,7 +64,8 @@ def _read_columns(path: str, columns: str | None) -> "tuple[list[str], Reals]":
     if len(wanted) != len(_MEANINGS) or not set(wanted) <= {*names, *numbers}:
         raise ValueError(f"{path} has {len(numbers)} columns; {advice}")
     places = [(names if name in names else numbers).index(name) for name in wanted]
-    sizes, _, values, errors = rows[:, places].T
+    table = np.hstack([[source.column(key, place) for place in places] for key in source.arrays], dtype=float)
+    sizes, _, values, errors = table
     if columns is None and ((sizes != sizes.round()).any() or np.median(errors) > np.ptp(values) / 2):
         raise ValueError(f"the columns of {path} do not look like size, parameter, value and error; {advice}")
-    return [names[place] for place in places], rows[:, places].T
+    return [names[place] for place in places], table

@@ -14,7 +14,7 @@ from .._base.workers import cluster_workers, spread
 from ..data.snapshots import Snapshots
 from ..models import Space
 from ..networks import CNN, MLP, Network
-from ..networks.encoding import Encoding
+from ..networks.encoding import Encoding, Shown
 from .curves import Curve, Training
 from .folds import Folds
 
@@ -131,10 +131,10 @@ def _train_with_heads(
     folds: Folds, networks: list[Network], samples: Array, progress: bool | None
 ) -> tuple[list[Network], list[Array]]:
     """Each fold's network, and its ``[tested sample, guess]`` logits."""
-    shown = False if cluster_workers() else progress
+    shown, has_bar = networks[0].shown(samples), False if cluster_workers() else progress
     tasks = [
         partial(
-            _all_guesses, network.set_params(progress=shown), samples, folds.labels(train), train, folds.rows
+            _all_guesses, network.set_params(progress=has_bar), shown, folds.labels(train), train, folds.rows
         )
         for network, (train, _) in zip(networks, folds.splits, strict=True)
     ]
@@ -196,12 +196,11 @@ def _estimate(folds: Folds, logits: Array) -> Reals:
 
 def _estimates_of_all(folds: Folds, networks: list[Network]) -> list[Array]:
     """For every sample: that of all networks together, and then that of each."""
-    samples = folds.data.configurations
-    batches = list(row_batches(len(samples), 1, 2**14))
-    each = [
-        np.concatenate([_estimate(folds, network.decision_function(samples[batch])) for batch in batches])
-        for network in networks
-    ]
+    samples, parts = folds.data.configurations, []
+    for batch in row_batches(len(samples), samples[0].size, 2**22):
+        shown = networks[0].shown(samples[batch])
+        parts.append([_estimate(folds, network.logits_of(shown)) for network in networks])
+    each = np.concatenate(parts, axis=1)
     return [np.mean(each, axis=0), *each]
 
 
@@ -220,10 +219,10 @@ def _encoded(encoding: Encoding, configurations: Array) -> Array:
 
 
 def _all_guesses(
-    network: Network, samples: Array, labels: Array, train: Array, test: Array
+    network: Network, shown: Shown, labels: Array, train: Array, test: Array
 ) -> tuple[Network, Array]:
-    network.fit_rows(samples, train, labels)
-    return network, network.decision_function(samples[test])
+    network.fit_rows(shown, train, labels)
+    return network, network.decision_function(shown.samples[test])
 
 
 def _one_guess(network: Any, samples: Array, above: Array, train: Array, test: Array) -> Array:

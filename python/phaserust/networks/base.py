@@ -15,7 +15,7 @@ from .._base.checks import Array, row_batches
 from .._base.progress import progress_bar
 from .._base.threads import one_blas_thread
 from ..models import Model, Space
-from .encoding import Encoding
+from .encoding import Encoding, Shown
 from .layers import probabilities
 from .thresholds import optimal_thresholds
 
@@ -46,7 +46,7 @@ class Network(ClassifierMixin, BaseEstimator):
 
     def _train(
         self,
-        prepared: Array,
+        shown: Shown,
         rows: Array,
         targets: Array,
         rng: np.random.Generator,
@@ -54,7 +54,7 @@ class Network(ClassifierMixin, BaseEstimator):
     ) -> None:
         raise NotImplementedError
 
-    def _activations(self, encoding: Encoding, prepared: Array) -> Array:
+    def _activations(self, shown: Shown) -> Array:
         raise NotImplementedError
 
     def _logits(self, activations: Array) -> Array:
@@ -72,13 +72,16 @@ class Network(ClassifierMixin, BaseEstimator):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         samples = _samples(X)
-        return self.fit_rows(samples, np.arange(len(samples)), y)
+        return self.fit_rows(self.shown(samples), np.arange(len(samples)), y)
+
+    def shown(self, samples: Array) -> Shown:
+        return Shown(self.encoding_of(samples.shape[1:]), samples)
 
     @one_blas_thread
-    def fit_rows(self, samples: Array, rows: Array, y: ArrayLike) -> Self:
+    def fit_rows(self, shown: Shown, rows: Array, y: ArrayLike) -> Self:
         """As ``fit(samples[rows], y)``, without copying the samples."""
-        self.encoding_ = self.encoding_of(samples.shape[1:])
-        prepared, targets = self.encoding_.prepare(samples), self._targets(y)
+        self.encoding_, samples = shown.encoding, shown.samples
+        prepared, targets = shown.prepared, self._targets(y)
         if len(prepared) != len(samples) or len(rows) != len(targets):
             raise ValueError(
                 "y must have one entry for each of the "
@@ -89,7 +92,7 @@ class Network(ClassifierMixin, BaseEstimator):
         checked = rng.permutation(len(rows))[: min(_CHECKED_SAMPLES, 2**25 // samples[0].size + 100)]
         with progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report:
             for _ in range(_ATTEMPTS):
-                self._train(prepared, rows, targets, rng, report)
+                self._train(shown, rows, targets, rng, report)
                 if not (failure := self._failure(samples[rows[checked]], targets[checked] > 0)):
                     return self
         del self.classes_
@@ -161,9 +164,7 @@ class Network(ClassifierMixin, BaseEstimator):
                 f"but {type(self).__name__} is expecting {self.n_features_in_} features as input"
             )
         batches = row_batches(len(samples), samples[0].size, 2**22)
-        return np.concatenate(
-            [self._activations(encoding, encoding.prepare(samples[batch])) for batch in batches]
-        )
+        return np.concatenate([self._activations(Shown(encoding, samples[batch])) for batch in batches])
 
     def encoding_for(self, samples: Array) -> Encoding:
         return self.encoding_
@@ -175,6 +176,11 @@ class Network(ClassifierMixin, BaseEstimator):
         """The logits. With two classes this is ln R, the logarithm of the ratio of their probabilities."""
         logits = self._outputs(X)
         return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    @one_blas_thread
+    def logits_of(self, shown: Shown) -> Array:
+        """``[sample, head]``."""
+        return self._logits(self._activations(shown))
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, or of each head's one."""

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.checks import Array, choice, real_number, require_memory, row_batches, whole_number
 from ..models import Model, PairModel, Space
 from .base import Network, shuffled_batches
-from .encoding import Encoding
+from .encoding import Encoding, Shown
 from .layers import Adam, Batch, Layers
 from .patches import MOST_PATTERNS, faces_of_links, histograms, patterns, unfold
 
@@ -134,10 +134,9 @@ class CNN(Network):
             return ("vortex_density",)
         return ("energy",) if isinstance(self.model, PairModel) and np.ndim(self.model.J) == 0 else ()
 
-    def _reader(
-        self, encoding: Encoding, prepared: Array
-    ) -> Callable[[Any, np.random.Generator | None], Batch]:
+    def _reader(self, shown: Shown) -> Callable[[Any, np.random.Generator | None], Batch]:
         """A function from rows, and a source of symmetries or None, to their batch."""
+        encoding, prepared = shown.encoding, shown.prepared
         size, axes = self.kernel_size, len(encoding.grid)
         alphabet = encoding.alphabet(prepared) if self.pooling else None
         shape = (size,) * axes + prepared.shape[1 + axes :]
@@ -151,10 +150,9 @@ class CNN(Network):
 
             return by_position
         # A pooled network on few states sees only how often each patch occurs.
-        shares, kinds = (
-            histograms(prepared, alphabet, axes, size, encoding.periodic),
-            patterns(alphabet, shape),
-        )
+        if size not in shown.histograms:
+            shown.histograms[size] = histograms(prepared, alphabet, axes, size, encoding.periodic)
+        shares, kinds = shown.histograms[size], patterns(alphabet, shape)
         views: list[Array] = []
 
         def unfolded(patches: Array) -> Array:
@@ -174,13 +172,13 @@ class CNN(Network):
 
     def _train(
         self,
-        prepared: Array,
+        shown: Shown,
         rows: Array,
         targets: Array,
         rng: np.random.Generator,
         report: Callable[[float], None],
     ) -> None:
-        read, sites = self._reader(self.encoding_, prepared), prepared[0].size
+        read, sites = self._reader(shown), shown.prepared[0].size
         sample = read(rng.permutation(rows)[: np.clip(2**19 // sites, 8, 512)], None)
         by_pattern = sample.shares is not None
         recipe = _CONTINUOUS if self.pooling or self.encoding_.features == "angles" else _DENSE
@@ -265,8 +263,8 @@ class CNN(Network):
     def intercepts_(self) -> list[Array]:
         return self.layers_.split(self.layers_.flat)[2::2]
 
-    def _activations(self, encoding: Encoding, prepared: Array) -> Array:
-        read = self._reader(encoding, prepared)
+    def _activations(self, shown: Shown) -> Array:
+        read, encoding, prepared = self._reader(shown), shown.encoding, shown.prepared
         shares = read(slice(1), None).shares
         batches = row_batches(len(prepared), prepared[0].size if shares is None else shares.size, 2**16)
         parts = []

@@ -1,7 +1,8 @@
 """From configurations to the numbers that a network sees, under the symmetries that it should ignore."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -149,3 +150,17 @@ class Encoding:
             values = self.space.spins.inputs(prepared)
         by_site = values.reshape(*prepared.shape[: 1 + len(self.grid)], -1)
         return np.moveaxis(by_site, -1, 1).astype(np.float32, order="C", copy=False)
+
+
+@dataclass
+class Shown:
+    """Samples, and what has been worked out from them. Networks of one encoding can share it."""
+
+    encoding: Encoding
+    samples: Array
+    #: By the size of the patches.
+    histograms: dict[int, Array] = field(default_factory=dict)
+
+    @cached_property
+    def prepared(self) -> Array:
+        return self.encoding.prepare(self.samples)

@@ -58,7 +58,7 @@ class Layers:
         # relu(k·p) = k·p where it is on, so this one mean gives both the value and its gradient.
         on = (kernels @ batch.patches > 0).astype(kernels.dtype)
         if batch.shares is None:
-            means = on @ batch.patches.transpose(0, 2, 1) / batch.patches.shape[-1]
+            means = (batch.patches @ on.swapaxes(1, 2)).swapaxes(1, 2) / batch.patches.shape[-1]
         else:
             products = (on[:, None] * batch.patches).reshape(kernels.size, -1)
             means = (batch.shares @ products.T).reshape(-1, *kernels.shape)

@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from .._base.checks import Array, real_number, whole_number
 from ..models import Model, Space
 from .base import Network, shuffled_batches
-from .encoding import Encoding
+from .encoding import Encoding, Shown
 
 _BATCH = 200
 
@@ -89,7 +89,7 @@ class MLP(Network):
 
     def _train(
         self,
-        prepared: Array,
+        shown: Shown,
         rows: Array,
         targets: Array,
         rng: np.random.Generator,
@@ -100,7 +100,7 @@ class MLP(Network):
             if self.n_steps is None
             else whole_number("n_steps", self.n_steps)
         )
-        labels = targets
+        labels, prepared = targets, shown.prepared
         if not self.multilabel_:
             labels = targets.argmax(axis=1) if self.exclusive_ else targets[:, 0].astype(int)
         inner = MLPClassifier(
@@ -126,8 +126,10 @@ class MLP(Network):
                 if slows and not self.multilabel_:
                     picks[: len(self.classes_)] = np.unique(labels, return_index=True)[1]
                 for batch, own in zip(inputs, rows[picks].reshape(per_call, _BATCH), strict=True):
-                    shown = self.encoding_.augmented(prepared[own], rng) if self.symmetries else prepared[own]
-                    batch[:] = self.encoding_.inputs(shown).reshape(_BATCH, -1)
+                    turned = (
+                        self.encoding_.augmented(prepared[own], rng) if self.symmetries else prepared[own]
+                    )
+                    batch[:] = self.encoding_.inputs(turned).reshape(_BATCH, -1)
                 try:
                     if slows:
                         # Only `fit` takes up a new rate, and it must be shown every class.
@@ -144,7 +146,8 @@ class MLP(Network):
                 report((call + 1) / calls)
         self.coefs_, self.intercepts_ = inner.coefs_, inner.intercepts_
 
-    def _activations(self, encoding: Encoding, prepared: Array) -> Array:
+    def _activations(self, shown: Shown) -> Array:
+        encoding, prepared = shown.encoding, shown.prepared
         inputs = encoding.inputs(prepared).reshape(len(prepared), -1).astype(encoding.precision, copy=False)
         return np.asarray(inputs @ self.coefs_[0] + self.intercepts_[0])
 

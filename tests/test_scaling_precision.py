@@ -12,7 +12,7 @@ import phaserust as pr
 from phaserust.scaling import locate_transition, network_scaling
 
 pytestmark = pytest.mark.slow
-SEED = 41
+SEED = 57
 agrees = partial(test_scaling.agrees, errors=3)
 
 

@@ -155,7 +155,7 @@ def _from_pure_phases(source: Source, critical: float, valleys: dict[int, Valley
         return None
     gaps = np.median(energies[1], axis=1) - np.median(energies[0], axis=1)
     noise = np.sqrt(energies[:, late:].mean(axis=1).var(axis=1).sum() / energies.shape[2])
-    # The phases still relax, so the change since the second quarter of the run counts as doubt.
+    # The phases still relax, about as 1/t, so as much is to come as came since the second quarter of the run.
     relaxing = gaps[late // 2 : late].mean() - gaps[late:].mean()
     means = energies[:, late:].mean(axis=(1, 2))
-    return Estimate(float(means[1] - means[0]), float(np.hypot(noise, 2 * relaxing)))
+    return Estimate(float(means[1] - means[0] - relaxing), float(np.hypot(2 * noise, relaxing)))

@@ -55,9 +55,9 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     let noise = &mut Lanewise(like, rng);
     let mirror = spins.mirror(noise);
     let strength = conditions.coupling * conditions.beta;
-    let mut projections = Vec::with_capacity(system.sites());
-    for site in 0..system.sites() {
-        projections.push(spins.project(mirror, planes.get(like, site)));
+    let mut projections = vec![like; system.sites()];
+    for (site, projection) in projections.iter_mut().enumerate() {
+        *projection = spins.project(mirror, planes.get(like, site));
     }
     let mut bonds = vec![0u16; edges.len() + 1];
     for (edge, (bond, &[a, b])) in bonds.iter_mut().zip(edges).enumerate() {

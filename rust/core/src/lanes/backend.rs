@@ -66,6 +66,12 @@ pub(crate) fn token() -> Token {
     AVAILABLE[CHOSEN.load(Ordering::Relaxed)].1
 }
 
+/// Makes the caller's stack start on a cache line. Otherwise each vector that a kernel spills straddles two.
+#[inline(always)]
+pub(crate) fn align_the_stack() {
+    std::hint::black_box(&std::mem::MaybeUninit::<super::Line>::uninit().as_mut_ptr());
+}
+
 /// Compiles an expression once per back end, and runs the chosen one.
 macro_rules! vectorised {
     ($simd:ident => $body:expr) => {{
@@ -75,13 +81,19 @@ macro_rules! vectorised {
             Token::Avx512($simd) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
-                || $body,
+                || {
+                    $crate::lanes::backend::align_the_stack();
+                    $body
+                },
             ),
             #[cfg(target_arch = "x86_64")]
             Token::Avx2($simd) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
-                || $body,
+                || {
+                    $crate::lanes::backend::align_the_stack();
+                    $body
+                },
             ),
             Token::Baseline($simd) => fearless_simd::Simd::vectorize(
                 $simd,

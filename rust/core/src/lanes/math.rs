@@ -49,9 +49,19 @@ pub fn exp<R: Real>(x: R) -> R {
 /// The natural logarithm of a positive, normal number.
 #[inline(always)]
 pub fn ln<R: Real>(x: R) -> R {
+    ln_of_reduced(reduced_for_ln(x))
+}
+
+/// `[r, k]` with `ln x = 2 artanh r + k`.
+#[inline(always)]
+pub fn reduced_for_ln<R: Real>(x: R) -> [R; 2] {
     let (mantissa, exponent) = x.split_exponent();
-    let ratio = (mantissa - x.constant(1.0)) / (mantissa + x.constant(1.0));
-    (ratio + ratio) * polynomial(ratio * ratio, &ATANH, 4, 10) + exponent * x.constant(LN_2)
+    [(mantissa - x.constant(1.0)) / (mantissa + x.constant(1.0)), exponent * x.constant(LN_2)]
+}
+
+#[inline(always)]
+pub fn ln_of_reduced<R: Real>([ratio, offset]: [R; 2]) -> R {
+    (ratio + ratio) * polynomial(ratio * ratio, &ATANH, 4, 10) + offset
 }
 
 /// The cosine and sine of an angle given in turns.

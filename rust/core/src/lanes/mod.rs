@@ -26,7 +26,7 @@ pub(crate) struct Aligned(Vec<Line>);
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Line([u8; 64]);
+pub(crate) struct Line([u8; 64]);
 
 impl Aligned {
     /// Room for at least `count` values of type `T`.

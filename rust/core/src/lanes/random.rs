@@ -2,8 +2,8 @@
 
 use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x4, u64x8};
 
-use super::math::ln;
-use super::real::{Float, Real};
+use super::math::{ln, ln_of_reduced, reduced_for_ln};
+use super::real::{Float, Real, singles};
 use super::{LANES, vectorised};
 
 /// Names a random stream. Streams for parts of a run come from [`Seed::child`].
@@ -249,8 +249,13 @@ impl Streams {
                 let whole: f32x16<_> = (bits.bitcast::<u32x16<_>>() >> 1).bitcast::<i32x16<_>>().to_float();
                 *chunk = ((whole + 0.5) * (1.0 / (1u64 << 31) as f32)).to_array();
             });
-            for chunk in values.chunks_exact_mut(LANES) {
-                (-ln(f32x16::from_slice(simd, chunk))).store_slice(chunk);
+            // In one loop, the whole logarithm is too long a chain for the processor to overlap.
+            let mut reduced = [[singles(simd); 2]; BUFFER / LANES];
+            for (parts, chunk) in reduced.iter_mut().zip(values.chunks_exact(LANES)) {
+                *parts = reduced_for_ln(f32x16::from_slice(simd, chunk));
+            }
+            for (&parts, chunk) in std::hint::black_box(&reduced).iter().zip(values.chunks_exact_mut(LANES)) {
+                (-ln_of_reduced(parts)).store_slice(chunk);
             }
         });
     }

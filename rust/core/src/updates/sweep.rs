@@ -356,11 +356,15 @@ impl Sweeps<'_, '_> {
             self.attempts(neighbourhood.vectors()),
             #[inline(always)]
             |vector, lazy| {
+                // Drawn first, since a refill would make the kernel spill all its vectors.
+                let skips = lazy.then(
+                    #[inline(always)]
+                    || noise.uniform().less(like.splat(0.5)),
+                );
                 let site = Site { neighbourhood, planes: &planes, conditions: &conditions, vector };
                 let old = planes.get(like, vector);
                 let mut new = rule.apply(spins, old, &site, &conditions, &mut candidates, noise);
-                if lazy {
-                    let skips = noise.uniform().less(like.splat(0.5));
+                if let Some(skips) = skips {
                     new = each(
                         #[inline(always)]
                         |c| R::select(skips, old[c], new[c]),

@@ -32,7 +32,19 @@ def _blackjax_step(energy, shape, temperature, steps):
     return elapsed(lambda: run(keys, start).block_until_ready()) / steps
 
 
+def _large_lattice():
+    def cost(side, runs, steps):
+        options = {"gamma": 10, "steps": steps, "every": steps, "n_runs": runs, "start": "ordered"}
+        seconds = elapsed(lambda: pr.langevin.simulate(pr.XY(side), 0.5, seed=0, n_jobs=1, **options), 2)
+        return seconds / (steps * runs * side**2)
+
+    work = "XY 200×200, duplicate force at γ = 10, one run from an ordered start, with its sub-steps"
+    return Row(work, "our eight runs at 10×10", cost(200, 1, 200), cost(10, 8, 2000))
+
+
 def dynamics():
+    yield _large_lattice()
+
     def rotors(x):
         return -(jnp.cos(x - jnp.roll(x, 1, 0)) + jnp.cos(x - jnp.roll(x, 1, 1))).sum()
 

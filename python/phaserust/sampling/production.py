@@ -156,7 +156,7 @@ def _joined(cohort: list[Tuning]) -> Tuning:
 
 
 def _shared_chains(n_samples: int) -> int:
-    return max(min(n_samples, _FEWEST_CHAINS), n_samples // _FEWEST_RECORDS)
+    return max(min(n_samples, _FEWEST_CHAINS), math.ceil(n_samples / _FEWEST_RECORDS))
 
 
 def lengthened(tuning: Tuning, rung: int) -> Tuning:

@@ -13,7 +13,7 @@ from .. import _core
 from .._base.checks import Array, Reals, as_bytes, choice, row_batches, thread_count
 from .flips import flip_sets
 from .lattice import Immutable, Lattice
-from .probes import Probe
+from .probes import EnergyProbe, Probe
 from .space import Space
 from .spins import Spins
 from .symmetry import Symmetry, keeping
@@ -260,7 +260,9 @@ class Model(Immutable, ABC):
         """A probe with a column for this observable, and the factor that the column needs."""
         if name == "signed_magnetization":
             return self._basic_probe, self.signed_scale
-        return self._basic_probe if name in ("energy", "magnetization") else self._full_probe, 1.0
+        if name == "energy":
+            return self._energy_probe, 1.0
+        return self._basic_probe if name == "magnetization" else self._full_probe, 1.0
 
     def overlap(self, first: ArrayLike, second: ArrayLike) -> Reals:
         """The replica overlap, the mean over sites of sᵢ·sᵢ′, of each pair of configurations."""
@@ -291,6 +293,10 @@ class Model(Immutable, ABC):
     def probe(self) -> Probe:
         """What must settle before a chain counts as being in equilibrium."""
         return Probe(self, staggered=self.is_antiferromagnet, orbits=self.may_break_lattice_symmetry)
+
+    @cached_property
+    def _energy_probe(self) -> Probe:
+        return EnergyProbe(self)
 
     @cached_property
     def _basic_probe(self) -> Probe:

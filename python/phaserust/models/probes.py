@@ -185,3 +185,13 @@ class Probe:
         count = min(side, math.ceil(self.pairs_per_site * side / len(self.distances)))
         origins = np.arange(count) * side // count if lattice.periodic else np.array([side // 2])
         return [_sites(np.stack([sites[origins], sites[(origins + r) % side]], -1)) for r in self.distances]
+
+
+class EnergyProbe(Probe):
+    """Spares the sums over sites."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EnergyProbe, (self.model,)
+
+    def _modes(self) -> tuple[list[Array], list[tuple[str, list[float]]]]:
+        return [], []

@@ -69,7 +69,7 @@ pub trait Float: Real + Add<f32, Output = Self> + Sub<f32, Output = Self> + Mul<
     fn empty_sum(self) -> Self::Sum;
     /// Adds each lane, times its weight.
     fn add_to(self, weight: impl Fn(usize) -> f64, sum: &mut Self::Sum);
-    fn lane_sums(sum: Self::Sum) -> Vec<f64>;
+    fn lane_sums(sum: Self::Sum) -> impl Iterator<Item = f64>;
 }
 
 macro_rules! exponent_methods {
@@ -229,8 +229,8 @@ impl Float for f32 {
         *sum += weight(0) * f64::from(self);
     }
     #[inline(always)]
-    fn lane_sums(sum: f64) -> Vec<f64> {
-        vec![sum]
+    fn lane_sums(sum: f64) -> impl Iterator<Item = f64> {
+        std::iter::once(sum)
     }
 }
 
@@ -269,8 +269,8 @@ impl<S: Simd> Float for f32x16<S> {
         *sum = [sum[0] + low * first, sum[1] + high * second];
     }
     #[inline(always)]
-    fn lane_sums(sum: Self::Sum) -> Vec<f64> {
-        [sum[0].to_array(), sum[1].to_array()].concat()
+    fn lane_sums(sum: Self::Sum) -> impl Iterator<Item = f64> {
+        (0..16).map(move |lane| sum[lane / 8][lane % 8])
     }
 }
 

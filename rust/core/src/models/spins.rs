@@ -68,6 +68,8 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
     /// How many of the `D` numbers form the vector.
     const COMPONENTS: usize = D;
     const DISCRETE: bool;
+    /// Whether its pairs and moments are whole numbers.
+    const IS_WHOLE: bool = Self::COMPONENTS == 1 && size_of::<Self::Value>() == 1;
     /// The size of every [`Spins::separation_cost`] that is not zero, if there is only one.
     const ONLY_COST: Option<f64> = None;
     /// A spin with this in every component couples to nothing.

@@ -19,7 +19,7 @@ pub struct Twist {
 /// What to measure. Every column is per site, or a mean, and [`Probe::names`] says which is which.
 #[derive(Debug, Clone, Default)]
 pub struct Probe {
-    /// Sets of sites that hold each site once.
+    /// Sets of sites that hold each site once. With none, the magnetisation is not measured and counts as zero.
     pub groups: Vec<Vec<u32>>,
     /// Each mode weights the spins of each group: all ones give the magnetisation. A mode `a` has the
     /// columns `a` (its length), `a^2` and `a^4`.
@@ -78,7 +78,7 @@ impl Probe {
             "twists and plaquettes need planar spins"
         );
         require!(
-            self.groups.iter().map(Vec::len).sum::<usize>() == system.sites(),
+            self.groups.is_empty() || self.groups.iter().map(Vec::len).sum::<usize>() == system.sites(),
             "groups must hold each site once"
         );
         require!(
@@ -109,7 +109,8 @@ impl Probe {
         let map =
             |values: &[f64], f: &dyn Fn(f64) -> f64| values.iter().map(|&value| f(value)).collect::<Vec<_>>();
         let sums: Vec<_> = self.groups.iter().map(|sites| bundle.site_sums(sites)).collect();
-        let lanes = sums[0][0].len();
+        let energy = map(&bundle.energies(), &|total| total / system.sites() as f64);
+        let (lanes, components) = (energy.len(), sums.first().map_or(0, Vec::len));
         let combine = |weights: &[f64], component: usize| {
             let mut total = vec![0.0; lanes];
             for (&weight, sums) in weights.iter().zip(&sums) {
@@ -119,12 +120,11 @@ impl Probe {
             total
         };
         let signed = combine(&vec![1.0; sums.len()], 0);
-        let energy = map(&bundle.energies(), &|total| total / system.sites() as f64);
         let square = map(&energy, &|e| e * e);
         let mut columns = vec![energy, square, signed];
         for (_, mode) in &self.modes {
             let mut square = vec![0.0; lanes];
-            for component in 0..sums[0].len() {
+            for component in 0..components {
                 square.iter_mut().zip(combine(mode, component)).for_each(|(square, a)| *square += a * a);
             }
             let (length, fourth) = (map(&square, &f64::sqrt), map(&square, &|a| a * a));

@@ -10,6 +10,9 @@ use crate::lanes::real::Float;
 use crate::lattice::Term;
 use crate::models::Spins;
 
+/// So many products of two bytes stay far below 2²⁴.
+const GATHERED: usize = 8;
+
 /// What a probe asks of chains, however they are stored. Every sum has one entry for each lane, used or not.
 pub trait Sums {
     /// `Σ weight pair(a, b)`, or for a `current`, `Σ weight sin(φ_b - φ_a)`.
@@ -81,16 +84,29 @@ pub fn listed<T: Copy>(entries: &[T]) -> (usize, impl Fn(usize) -> T) {
 }
 
 /// Sums `count` terms in double precision. `terms` gives a vector of them, and there are enough for one.
+/// Terms that `are_whole` numbers add up exactly in single precision, a few at a time, which is quicker.
 #[inline(always)]
 fn total<R: Float, V: View<R, D>, const D: usize>(
     view: V,
-    count: usize,
+    (count, are_whole): (usize, bool),
     weights: Option<&[f64]>,
     terms: impl Fn(Range<usize>) -> R,
 ) -> Vec<f64> {
     // Two running sums keep the additions from waiting on each other.
     let mut sums = [view.like().empty_sum(); 2];
-    for vector in 0..count / V::TERMS {
+    let gathered = if are_whole && weights.is_none() { count / V::TERMS / GATHERED } else { 0 };
+    for group in 0..gathered {
+        let mut values = view.like().splat(0.0);
+        for vector in group * GATHERED..(group + 1) * GATHERED {
+            values = values + terms(vector * V::TERMS..(vector + 1) * V::TERMS);
+        }
+        values.add_to(
+            #[inline(always)]
+            |_| 1.0,
+            &mut sums[0],
+        );
+    }
+    for vector in gathered * GATHERED..count / V::TERMS {
         let own = vector * V::TERMS..(vector + 1) * V::TERMS;
         let values = terms(own.clone());
         match weights {
@@ -113,7 +129,7 @@ fn total<R: Float, V: View<R, D>, const D: usize>(
         let weight = |lane| if lane < shared { 0.0 } else { weights.map_or(1.0, |all| all[first + lane]) };
         terms(first..count).add_to(weight, &mut sums[0]);
     }
-    let lanes = R::lane_sums(sums[0]).into_iter().zip(R::lane_sums(sums[1])).map(|(a, b)| a + b);
+    let lanes = R::lane_sums(sums[0]).zip(R::lane_sums(sums[1])).map(|(a, b)| a + b);
     if V::TERMS == 1 { lanes.collect() } else { vec![lanes.sum()] }
 }
 
@@ -127,7 +143,7 @@ pub fn over_pairs<R: Float, M: Spins<D>, const D: usize>(
 ) -> Vec<f64> {
     total(
         view,
-        count,
+        (count, M::IS_WHOLE),
         weights,
         #[inline(always)]
         |terms| {
@@ -149,7 +165,7 @@ pub fn over_pairs<R: Float, M: Spins<D>, const D: usize>(
 pub fn over_products<R: Float, const D: usize>(view: impl View<R, D>, term: &Term) -> Vec<f64> {
     total(
         view,
-        term.count(),
+        (term.count(), false),
         None,
         #[inline(always)]
         |terms| {
@@ -178,7 +194,7 @@ pub fn over_sites<R: Float, M: Spins<D>, const D: usize>(
     for component in 0..spins.moments() {
         let mut sums = total(
             view,
-            count,
+            (count, M::IS_WHOLE),
             None,
             #[inline(always)]
             |terms| {
@@ -207,7 +223,7 @@ pub fn over_plaquettes<R: Float, M: Spins<D>, const D: usize>(
     let turn = if M::DISCRETE { spins.states() as f32 } else { std::f32::consts::TAU };
     total(
         angles,
-        plaquettes.len(),
+        (plaquettes.len(), false),
         None,
         #[inline(always)]
         |terms| {

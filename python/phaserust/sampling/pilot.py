@@ -249,7 +249,8 @@ def _tuned(tuning: Tuning, found: PilotReport, turn: _Round) -> Tuning:
 
 
 def with_steps(schedule: Schedule, steps: list[int]) -> Schedule:
-    return tuple(replace(update, steps=count) for update, count in zip(schedule, steps, strict=True))
+    counted = zip(schedule, steps, strict=True)
+    return tuple(replace(update, steps=count) for update, count in counted if count)
 
 
 def _burn_in(found: PilotReport, may_stick: bool) -> int:

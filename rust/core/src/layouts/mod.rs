@@ -27,6 +27,10 @@ pub(crate) trait Bundle: Sums + Send {
     fn save(&mut self);
     /// Takes the chains that are `rejected` back to the state that was saved.
     fn restore(&mut self, rejected: &[bool]);
+    /// The sites in the latest Wolff clusters of all chains together, in the layout of bits.
+    fn cluster_sites(&self) -> Option<f64> {
+        None
+    }
     /// The sign that skewed detailed balance gives each chain, in the layouts that have it.
     fn signs(&mut self) -> &mut [f32] {
         &mut []

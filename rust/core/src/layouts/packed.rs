@@ -221,6 +221,10 @@ impl<M: BitSpins<P>, const P: usize> Bundle for Packed<M, P> {
         }
     }
 
+    fn cluster_sites(&self) -> Option<f64> {
+        Some(self.forecast.size)
+    }
+
     fn save(&mut self) {
         self.saved.clone_from(&self.spins);
     }

@@ -228,6 +228,14 @@ impl Ensemble {
         self.temperatures = temperatures;
     }
 
+    /// The mean size of the latest Wolff clusters, if the chains lie in vectors of bits.
+    pub(crate) fn cluster_size(&self) -> Option<f64> {
+        Some(
+            self.bundles.iter().map(|bundle| bundle.cluster_sites()).sum::<Option<f64>>()?
+                / self.chains() as f64,
+        )
+    }
+
     /// The cost of one Metropolis sweep of every chain, in the unit of [`Ensemble::advance`].
     pub fn sweep_cost(&self) -> usize {
         self.bundles.len() * self.layout.sweep_cost(&self.system)

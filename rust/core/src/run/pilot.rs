@@ -11,7 +11,7 @@ use super::block::Block;
 use super::convergence::{Disagreement, is_constant, mean};
 use super::tempering::Ladders;
 use crate::error::require;
-use crate::{Probe, Result, Schedule, System, Watch};
+use crate::{Ensemble, Probe, Result, Schedule, System, Update, Watch};
 
 /// The correlation that is aimed at between one sample and the next.
 const TARGET: f64 = 0.05;
@@ -30,6 +30,10 @@ const CORRELATION_MARGIN: f64 = 1.3;
 const WARM_UP: usize = 6;
 /// The most that [`balance`] repeats an update.
 const MOST_REPEATS: usize = 64;
+/// Metropolis needs about as many sweeps as a cluster has sites. On bits, so many sweeps cost a tenth of
+/// what the clusters would. They must also be a small part of the lattice, or it may be ordered.
+const SMALL_CLUSTER: f64 = 64.0;
+const SMALL_PART: f64 = 1.0 / 8.0;
 
 /// A trial run.
 pub struct Pilot<'a> {
@@ -57,7 +61,7 @@ pub struct Pilot<'a> {
 /// What a pilot found for one case, in rounds of its schedule.
 #[derive(Debug, Clone, Default)]
 pub struct PilotReport {
-    /// The schedule, balanced if that was asked for.
+    /// The schedule, balanced if that was asked for. An update that is of no use then has no steps.
     pub schedule: Schedule,
     /// Rounds up to the end of the last window in which the starts still showed.
     pub settled: usize,
@@ -148,6 +152,11 @@ impl Pilot<'_> {
         let (mut elapsed, mut spent) = (WARM_UP, chains.advance(&schedule, WARM_UP, watch)?);
         if self.balance {
             elapsed += balance(&mut chains, &mut schedule, watch)?;
+            if !self.may_stick && schedule.len() > 1 && has_small_clusters(&chains.ensemble) {
+                schedule
+                    .iter_mut()
+                    .for_each(|(update, steps)| *steps = usize::from(*update != Update::Wolff));
+            }
         }
         let mut cases: Vec<_> = self.cases.iter().map(|sets| self.open(sets, &schedule, elapsed)).collect();
         // Each lag that a window resolves takes this many records of every chain.
@@ -234,6 +243,12 @@ fn balance(chains: &mut Ladders, schedule: &mut Schedule, watch: &Watch) -> Resu
         *steps *= ((dearest + cost) / (2 * cost).max(1)).clamp(1, MOST_REPEATS);
     }
     Ok(ROUNDS)
+}
+
+/// Where the couplings differ, a few tight clusters may hide among many small ones, and need the update.
+fn has_small_clusters(chains: &Ensemble) -> bool {
+    let (system, size) = (chains.system(), chains.cluster_size().unwrap_or(f64::INFINITY));
+    system.weights.is_none() && size < SMALL_CLUSTER.min(SMALL_PART * system.sites() as f64)
 }
 
 /// Judges a `[record][chain]` series.

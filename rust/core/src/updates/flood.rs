@@ -17,7 +17,7 @@ use fearless_simd::{Simd, SimdMask, f32x16, mask32x16};
 #[derive(Default)]
 pub struct Forecast {
     /// Running means: the sites in all lanes' clusters together, and the passes of a flood.
-    size: f64,
+    pub size: f64,
     passes: f64,
 }
 

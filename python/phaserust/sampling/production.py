@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,8 @@ TOLERANCE = 4.0
 _ALLOWANCE = 1.3
 #: Where chains disagree, the burn-in and the spacing grow by this factor.
 _LONGER = 3
-#: A temperature whose spacing is this many times the median would hold up those that share its vector.
-_MOST_OVER_MEDIAN = 3
+#: A temperature that needs this many times the median rounds would hold up those that share its vector.
+_MOST_OVER_MEDIAN = 4
 
 
 @dataclass
@@ -137,9 +138,10 @@ def _shared(tunings: list[Tuning]) -> list[Tuning]:
         else:
             alike[tuning.request.number, tuning.burn_in.schedule, tuning.spacing.schedule].append(tuning)
     for own in alike.values():
-        longest = _MOST_OVER_MEDIAN * np.median([tuning.spacing.rounds for tuning in own])
-        joined += [tuning for tuning in own if tuning.spacing.rounds > longest]
-        quick = [tuning for tuning in own if tuning.spacing.rounds <= longest]
+        rounds = np.array([tuning.burn_in.rounds + _FEWEST_RECORDS * tuning.spacing.rounds for tuning in own])
+        is_slow = rounds > _MOST_OVER_MEDIAN * np.median(rounds)
+        joined += compress(own, is_slow)
+        quick = list(compress(own, ~is_slow))
         joined += map(_joined, sharing_vectors(quick, _shared_chains(own[0].request.n_samples)))
     return joined
 

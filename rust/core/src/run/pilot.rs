@@ -22,6 +22,8 @@ const MOST_LAGS: usize = 6;
 const FEWEST_RECORDS: usize = 12;
 /// A window that was only too short loses this part of its records, the oldest, so that a transient ends.
 const FORGOTTEN_PART: usize = 8;
+/// No case is left open within this many first windows: starting again alone would cost more than waiting.
+const PATIENCE: usize = 4;
 /// Standard deviations by which chains may disagree. A false alarm only costs another window.
 const TOLERANCE: f64 = 3.0;
 /// The measured correlation is noisy, and decays more slowly than one exponential.
@@ -179,7 +181,8 @@ impl Pilot<'_> {
                 self.judge(case, records_per_lag, (elapsed, stride), has_travelled);
             }
             let mut open = open_cases(&mut cases);
-            if open.len() <= self.left_open || spent as f64 > self.budget * sweep_cost {
+            let left_open = if watched_rounds < PATIENCE * shortest { 0 } else { self.left_open };
+            if open.len() <= left_open || spent as f64 > self.budget * sweep_cost {
                 watch.report(1.0);
                 return Ok(cases.into_iter().map(|case| case.report).collect());
             }

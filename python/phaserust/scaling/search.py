@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -151,8 +152,7 @@ class Search:
         settings = {"kind": "scaling", "sizes": family.given, "between": bounds, "n_samples": n_samples}
         with Runner([scanned], settings, self.seed, self.n_jobs, self.progress, self.checkpoint) as runner:
             simulation = Simulation(family, bounds, function, n_samples, runner)
-            simulation.effort = FIRST_EFFORT if goal else self.effort
-            outcome = analyse(simulation)
+            outcome = _decided(simulation, FIRST_EFFORT if goal else self.effort)
             if between is not None and outcome[0] is not None:
                 _require_inside(outcome[0], bounds)
             return goal.reach(simulation, outcome) if goal else outcome
@@ -163,6 +163,18 @@ class Search:
             return None
         tell = sys.stderr is not None and sys.stderr.isatty() if self.progress is None else self.progress
         return Goal(real_number("precision", self.precision, positive=True), time_limit, tell)
+
+
+def _decided(simulation: Simulation, effort: float) -> Outcome:
+    """With less than the usual samples, if those are enough for an answer."""
+    if effort < 1:
+        simulation.effort = effort
+        with suppress(NotLocatedError):
+            found, finding = outcome = analyse(simulation)
+            if finding.answer is not None and (found is None or found.kind != "undecided"):
+                return outcome
+    simulation.effort, simulation.level = 1.0, None
+    return analyse(simulation)
 
 
 def _order_function(order: str | OrderFunction) -> OrderFunction | None:

@@ -18,6 +18,8 @@ from .valley import largest_barrier
 _LEAST_GAIN = 0.6
 #: A peak is said not to grow only if a growth by this share would have shown.
 _LEAST_SEEN = 0.2
+#: A finite peak may still gain this share in a doubling. That of the square Ising model gains a fifth.
+_SETTLING = 0.01
 #: So many sizes are looked at before a peak that does not grow is given up.
 _FEWEST_SIZES = 4
 
@@ -40,7 +42,8 @@ def locate(source: Source) -> Outcome:
             break
     assert growth is not None
     # A broad, flat peak has no place to speak of, but data that end before the peak say nothing.
-    if (side or not inside) and (growth.answer or not source.can_sample):
+    is_beyond = not (source.can_sample or source.bounds[0] < guess < source.bounds[1])
+    if (side or is_beyond or not inside) and (growth.answer or not source.can_sample):
         raise NotCoveredError(
             f"no order was found, and the specific heat of size {max(near)} is highest at the edge of what "
             f"the samples cover, T = {guess:.4g}; add samples beyond it"
@@ -71,7 +74,8 @@ def peak_growth(name: str, sizes: list[int], heights: Estimate[Reals]) -> Findin
     measured = (
         f"The peak of {name} is {heights[half]} at size {sizes[half]} and {heights[-1]} at size {sizes[-1]}"
     )
-    if gain.value < 2 * gain.error and gain.value + 2 * gain.error < _LEAST_SEEN * heights.value[half]:
+    is_level = gain.value < 2 * gain.error + _SETTLING * heights.value[half]
+    if is_level and gain.value + 2 * gain.error < _LEAST_SEEN * heights.value[half]:
         return Finding(
             False, f"{measured}, so it does not grow. A transition that leaves it finite would not show."
         )

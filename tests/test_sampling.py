@@ -65,6 +65,17 @@ def test_a_seed_gives_the_same_arrays_on_any_number_of_threads(model):
         assert all(np.array_equal(first, other) for other in others)
 
 
+def test_clusters_are_left_out_only_where_single_flips_suffice():
+    def updates(model, temperatures):
+        return [own["update"] for own in pr.sample(model, temperatures, 200, seed=1).settings["chosen"]]
+
+    assert updates(pr.Ising(32), 5.0) == ["metropolis"]
+    assert "wolff" in updates(pr.Ising(32), [1.5, *np.linspace(4, 8, 15)])[0]
+    bonds = pr.Lattice(32).edges
+    diluted = pr.Lattice.from_edges(bonds[np.random.default_rng(1).random(len(bonds)) < 0.4], 1024)
+    assert "wolff" in updates(pr.Ising(diluted), 0.4)[0]
+
+
 def test_streams_do_not_collide():
     both = [pr.sample(pr.Ising(8), [5.0, 5.0], 100, seed=seed).configurations for seed in (0, 1)]
     assert len(np.unique(np.concatenate(both).reshape(400, -1), axis=0)) == 400

@@ -13,6 +13,7 @@ import numpy as np
 from .. import _core
 from .._base.checks import as_bytes
 from .._base.progress import progress_bar
+from ..models import Model
 from .blocks import BIT_LANES, Block, Recording, Stage
 from .ladder import ladder, rung_count
 from .request import Request
@@ -41,6 +42,8 @@ _STUCK_MARGIN = 3
 _FEWEST_SHARING = 6
 #: When only this part of the temperatures that share a vector is still open, they go on alone.
 _LEFT_ALONE = 5
+#: Above this share of the mean-field temperature, no spin is pinned by its neighbours.
+_LOOSE = 0.65
 
 
 class Tuning(NamedTuple):
@@ -90,6 +93,7 @@ class Trial(NamedTuple):
     left_open: int
     may_stick: bool
     balance: bool
+    may_drop_clusters: bool
     round_trips: int
     budget: float
 
@@ -258,6 +262,12 @@ def _burn_in(found: PilotReport, may_stick: bool) -> int:
     return max(forgotten, _STUCK_MARGIN * found.unstuck) if may_stick else forgotten
 
 
+def _is_loose(model: Model, temperature: float) -> bool:
+    """Whether small clusters show that single flips suffice. On a graph, tight ones may hide among them."""
+    is_regular = model.lattice.kind != "graph" and not model.is_hard_to_mix
+    return is_regular and temperature >= _LOOSE * model.hot_temperature
+
+
 def _trial(cohort: list[Tuning], seed: int, turn: _Round) -> Trial:
     """For one ladder, or for temperatures that share a vector."""
     tuning, temperatures = cohort[0], [rung for member in cohort for rung in member.rungs]
@@ -288,6 +298,7 @@ def _trial(cohort: list[Tuning], seed: int, turn: _Round) -> Trial:
         left_open=len(cohort) // _LEFT_ALONE,
         may_stick=model.is_hard_to_mix,
         balance=not own,
+        may_drop_clusters=_is_loose(model, min(temperatures)),
         # Only a trip to the hot end and back carries a frustrated system between its valleys.
         round_trips=set_size if rungs > 1 and model.is_frustrated and not own else 0,
         budget=min(request.budget, _PLAIN_BUDGET) if _may_retry(tuning, turn) else request.budget,

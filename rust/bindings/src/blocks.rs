@@ -142,6 +142,7 @@ pub struct Trial<'py> {
     left_open: usize,
     may_stick: bool,
     balance: bool,
+    may_drop_clusters: bool,
     round_trips: u64,
     budget: f64,
 }
@@ -167,6 +168,7 @@ pub fn run_pilots(
             left_open: trial.left_open,
             may_stick: trial.may_stick,
             balance: trial.balance,
+            may_drop_clusters: trial.may_drop_clusters,
             round_trips: trial.round_trips,
             budget: trial.budget,
         };

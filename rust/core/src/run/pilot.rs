@@ -54,6 +54,8 @@ pub struct Pilot<'a> {
     pub may_stick: bool,
     /// Whether to repeat the cheaper updates of the schedule, so that each gets its share of time.
     pub balance: bool,
+    /// Whether balancing may leave Wolff out, if its clusters are small.
+    pub may_drop_clusters: bool,
     /// The round trips that the ladders must have made, all together.
     pub round_trips: u64,
     /// The cost, in Metropolis sweeps, after which the pilot gives up.
@@ -154,7 +156,7 @@ impl Pilot<'_> {
         let (mut elapsed, mut spent) = (WARM_UP, chains.advance(&schedule, WARM_UP, watch)?);
         if self.balance {
             elapsed += balance(&mut chains, &mut schedule, watch)?;
-            if !self.may_stick && schedule.len() > 1 && has_small_clusters(&chains.ensemble) {
+            if self.may_drop_clusters && schedule.len() > 1 && has_small_clusters(&chains.ensemble) {
                 schedule
                     .iter_mut()
                     .for_each(|(update, steps)| *steps = usize::from(*update != Update::Wolff));

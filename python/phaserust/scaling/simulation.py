@@ -63,6 +63,8 @@ class _Sampled:
     #: The independent samples of the last short run, and those that each aim has had.
     explored: float = 0.0
     drawn: dict[str, float] = field(default_factory=dict)
+    #: In counted seconds.
+    work: float = 0.0
 
 
 class Simulation(Source):
@@ -87,7 +89,7 @@ class Simulation(Source):
         self.family, self.bounds, self._n_samples, self._runner = family, bounds, n_samples, runner
         self.dimension, self.twisted_axes = family.dimension, family.twisted_axes
         self.effort, self._runs, self._is_by_order = 1.0, itertools.count(1), False
-        self._work, self._started = 0.0, time.process_time()
+        self._started = time.process_time()
         self._sampled, self._surveys = dict[tuple[int, bool], _Sampled](), dict[int, Curves]()
         scan = self._scan(family[family.scan_size])
         found = None if order else _order_of(scan)
@@ -107,7 +109,7 @@ class Simulation(Source):
 
     def seconds_spent(self) -> float:
         """Of processor time. That of a cluster does not show here, so it is at least the counted work."""
-        return max(self._work, time.process_time() - self._started)
+        return max(sum(own.work for own in self._sampled.values()), time.process_time() - self._started)
 
     def model(self, size: int) -> Model:
         return self.family[size]
@@ -164,7 +166,7 @@ class Simulation(Source):
         if owed > 1.2 * drawn:
             own.tuning = self._run(curves, tuning, state, owed - drawn)
             own.drawn[aim] = owed
-            self._work += (owed - drawn) * _seconds_per_sample(tuning)
+            own.work += (owed - drawn) * _seconds_per_sample(tuning)
 
     def _owed(self, size: int, tuning: Tuning) -> float:
         """The independent samples of a size. Small sizes are cheap, but corrections limit their worth."""

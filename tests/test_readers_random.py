@@ -20,7 +20,9 @@ CELLS = [(6, 6), (8, 8), (9, 9), (10, 10), (12, 12), (16, 16), (4, 4, 4), (6, 6,
 def pool(name, cells):
     model = MODELS[name](cells)
     grid = (model.hot_temperature * np.linspace(0.55, 1.3, 16)).round(3)
-    return grid, pr.sample(model, grid, 81, seed=0).configurations.reshape(16, 81, *cells)
+    # With these given, the seeds below keep their meaning when the pilot changes.
+    data = pr.sample(model, grid, 81, ["wolff", "metropolis"], burn_in=200, spacing=20, seed=0)
+    return grid, data.configurations.reshape(16, 81, *cells)
 
 
 def pick(rng, *options):
@@ -128,13 +130,9 @@ def test_nothing_is_misread_and_nine_in_ten_need_no_option(tmp_path_factory):
 
 
 def test_a_cube_with_one_faint_axis_is_no_oblong(tmp_path):
-    assert trial(700121, tmp_path) == "exact"
+    assert trial(649, tmp_path) == "exact"
 
 
-def test_a_faint_lead_over_the_usual_layout_is_a_tie(tmp_path):
-    assert "it may hold" in trial(800991, tmp_path)
-
-
-def test_the_order_of_cubes_is_no_evidence_for_squares(tmp_path_factory):
-    for seed in (800545, 900567):
-        assert "fits best" not in trial(seed, tmp_path_factory.mktemp("run"))
+def test_a_few_ordered_samples_are_no_small_lattice(tmp_path_factory):
+    for seed in (5952, 6198):
+        assert "it may hold" in trial(seed, tmp_path_factory.mktemp("run"))

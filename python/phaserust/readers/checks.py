@@ -1,12 +1,13 @@
 """Sets the layouts that fit an array against its spins."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from .._base.checks import Array
-from .evidence import CLEAR, FAINT, Probe
+from .evidence import CLEAR, FAINT, Probe, fit
 from .layouts import FEWEST_SITES, ROWS, UNUSUAL, Expected, Layout, Shape
 from .parts import OBSERVABLES
 from .spins import hint
@@ -17,6 +18,8 @@ _SIGNIFICANT = 4.0
 _SHARE = 1 / 3
 #: Couplings within this ratio are equal, as those in space are and that in time hardly ever is.
 _EQUAL = 0.75
+#: One pattern of fewer sites than this can seem coupled by chance.
+_FEW_SITES = 30
 
 
 class LayoutEvidence:
@@ -86,6 +89,15 @@ class LayoutEvidence:
                 raise ValueError(tie(best, other))
         return None
 
+    def refuse_copies(self, best: Layout) -> None:
+        """A few ordered samples, taken for the sites of a small lattice, seem to repeat one pattern."""
+        for other in self.layouts if math.prod(best.cells) < _FEW_SITES else ():
+            is_across = other.view == best.view and not set(other.axes) & set(best.axes)
+            if is_across and math.prod(other.cells) > math.prod(best.cells):
+                order = self.probe.order(math.prod(other.cells), min(other.sides))
+                if fit(self.probe.spins, [order]).loss < self.probe.loss(best.sides) - CLEAR:
+                    raise ValueError(tie(best, other))
+
     def _is_rival(self, layout: Layout, first: Layout) -> bool:
         """Whether the likelihood may decide between the two. It would take correlation in time for a bond."""
         is_shown = layout.rank < UNUSUAL or layout in self.joined
@@ -125,9 +137,12 @@ def choose_layout(
         # A sample that is nearly a copy of the one before leaves nothing for neighbours to explain.
         alike = [layout for layout in layouts if layout.axes == layouts[0].axes and layout.rank < UNUSUAL]
         if alike and (within := LayoutEvidence(probe, shape, alike, False)).joined:
+            evidence.refuse_copies(within.joined[0])
             return within.best()
     if may_be_chains and not evidence.joined:
         evidence.refuse_chains()
+    if evidence.joined:
+        evidence.refuse_copies(evidence.joined[0])
     return evidence.best()
 
 

@@ -211,7 +211,7 @@ def test_thousands_of_values_are_binned():
 @pytest.mark.slow
 def test_the_error_of_a_peak_covers_the_scatter_between_trainings():
     data = pr.sample(pr.Ising(12), np.linspace(1.5, 3.5, 41), 150, seed=1)
-    peaks = [pr.confusion(data, pr.MLP(n_steps=400), seed=seed).peak for seed in range(16)]
+    peaks = [pr.confusion(data, pr.MLP(), seed=seed).peak for seed in range(16)]
     values, errors = np.transpose([(peak.value, peak.error) for peak in peaks if peak])
     assert len(values) >= 8
     assert values.std(ddof=1) < 1.4 * np.median(errors)

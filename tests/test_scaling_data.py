@@ -72,7 +72,7 @@ def test_independent_sites_show_no_transition_by_themselves():
 @pytest.mark.slow
 def test_the_fisher_information_places_a_transition_with_no_order():
     temperatures = np.linspace(1.2, 1.7, 21)
-    gauge = [pr.sample(pr.GaugeIsing((size,) * 3), temperatures, 600, seed=size) for size in (4, 6, 8)]
+    gauge = [pr.sample(pr.GaugeIsing((size,) * 3), temperatures, 4000, seed=size) for size in (4, 6, 8)]
     found = locate_transition([data.without_model() for data in gauge])
     assert found.quantity == "fisher_information"
     assert agrees(found, 1 / 0.7614133, 0.05)

@@ -39,7 +39,7 @@ def _large_lattice():
         return seconds / (steps * runs * side**2)
 
     work = "XY 200×200, duplicate force at γ = 10, one run from an ordered start, with its sub-steps"
-    return Row(work, "our eight runs at 10×10", cost(200, 1, 200), cost(10, 8, 2000))
+    return Row(work, "our eight runs at 10×10", cost(200, 1, 1000), cost(10, 8, 1000))
 
 
 def dynamics():

@@ -130,8 +130,6 @@ pub struct Rotors {
     /// Each site's neighbours, with their J.
     bonds: Table<(u32, f64)>,
     system: Arc<System>,
-    /// The J of each bond.
-    couplings: Vec<f64>,
 }
 
 impl Rotors {
@@ -144,8 +142,7 @@ impl Rotors {
         let edges = system.lattice().edges().iter().enumerate();
         let both_ways =
             edges.flat_map(|(edge, &[a, b])| [(a, (b, system.bond(edge))), (b, (a, system.bond(edge)))]);
-        let couplings = (0..system.lattice().edges().len()).map(|edge| system.bond(edge)).collect();
-        Ok(Self { bonds: Table::new(system.sites(), both_ways), system: Arc::clone(system), couplings })
+        Ok(Self { bonds: Table::new(system.sites(), both_ways), system: Arc::clone(system) })
     }
 
     /// `(cos, sin)` of each angle.
@@ -177,7 +174,7 @@ impl Rotors {
     /// The unit vectors and the local fields of a spread run, component by component.
     #[inline(always)]
     fn spread_fields<S: Simd>(&self, simd: S, angles: &[Doubles], room: &mut [Doubles]) {
-        let (spins, fields) = room.split_at_mut(2 * angles.len());
+        let ((spins, fields), coupling) = (room.split_at_mut(2 * angles.len()), self.system.coupling);
         let (cosines, sines) = spins.split_at_mut(angles.len());
         for ((angle, cosine), sine) in angles.iter().zip(cosines).zip(sines) {
             let [cos, sin] = cos_sin(angle.get(simd) * TAU.recip());
@@ -189,9 +186,19 @@ impl Rotors {
             fields.fill(0.0);
             for Stretch { bonds, ends: [a, b] } in self.system.lattice().stretches() {
                 for (&site, &other) in [(a, b), (b, a)] {
-                    let others = spins[other as usize..].iter().zip(&self.couplings[bonds.clone()]);
-                    for (field, (spin, coupling)) in fields[site as usize..].iter_mut().zip(others) {
-                        *field += spin * coupling;
+                    let pairs =
+                        fields[site as usize..][..bonds.len()].iter_mut().zip(&spins[other as usize..]);
+                    match &self.system.weights {
+                        None => {
+                            for (field, spin) in pairs {
+                                *field += spin * coupling;
+                            }
+                        }
+                        Some(weights) => {
+                            for ((field, spin), weight) in pairs.zip(&weights[bonds.clone()]) {
+                                *field += spin * (coupling * weight);
+                            }
+                        }
                     }
                 }
             }

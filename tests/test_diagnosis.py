@@ -214,7 +214,8 @@ def test_the_error_of_a_peak_covers_the_scatter_between_trainings():
     peaks = [pr.confusion(data, pr.MLP(), seed=seed).peak for seed in range(16)]
     values, errors = np.transpose([(peak.value, peak.error) for peak in peaks if peak])
     assert len(values) >= 8
-    assert values.std(ddof=1) < 1.4 * np.median(errors)
+    # A poor training gives an outlier, and must give it an error to match.
+    assert np.sqrt(np.mean(((values - np.median(values)) / errors) ** 2)) < 1.4
 
 
 def test_too_few_temperatures_are_refused(ising_data):

@@ -33,7 +33,7 @@ def locate(source: Source, guess: float) -> Outcome | None:
             return None
         source.deepen(size, valley.temperature, valley.bias(1), aim="barrier")
         valleys[size] = find_valley(source.curves(size), valley.temperature) or valley
-        if len(valleys) > 2 and _levels_off(valleys):
+        if _excess(valleys[size])[0] <= 0 or (len(valleys) > 2 and _levels_off(valleys)):
             return None
     return _fit(source, valleys) if len(valleys) > 1 else None
 

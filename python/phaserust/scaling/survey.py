@@ -52,6 +52,12 @@ def survey(source: Source, name: str, is_cold: Callable[[Survey], Array]) -> tup
         elif cold == len(found.temperatures) - 1:
             found, cold = look(found.temperatures[-1] * steps)
     for _ in range(_MOST_HALVINGS):
+        # Close to a first-order transition, only a narrow range below it reaches equilibrium.
+        stuck = [own for own in source.unsettled if own < found.temperatures[0]]
+        if cold is not None or not stuck:
+            break
+        found, cold = look(np.array([(max(stuck) + found.temperatures[0]) / 2]))
+    for _ in range(_MOST_HALVINGS):
         if cold is None or cold == len(found.temperatures) - 1:
             break
         low, high = found.temperatures[cold : cold + 2]

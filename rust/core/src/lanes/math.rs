@@ -33,7 +33,7 @@ fn polynomial<R: Real>(x: R, coefficients: &[f64; 20], single: usize, double: us
     let terms = if R::MANTISSA < 52 { single } else { double };
     let mut sum = x.constant(coefficients[terms - 1]);
     for k in (0..terms - 1).rev() {
-        sum = sum * x + x.constant(coefficients[k]);
+        sum = sum.mul_add(x, x.constant(coefficients[k]));
     }
     sum
 }
@@ -49,19 +49,10 @@ pub fn exp<R: Real>(x: R) -> R {
 /// The natural logarithm of a positive, normal number.
 #[inline(always)]
 pub fn ln<R: Real>(x: R) -> R {
-    ln_of_reduced(reduced_for_ln(x))
-}
-
-/// `[r, k]` with `ln x = 2 artanh r + k`.
-#[inline(always)]
-pub fn reduced_for_ln<R: Real>(x: R) -> [R; 2] {
     let (mantissa, exponent) = x.split_exponent();
-    [(mantissa - x.constant(1.0)) / (mantissa + x.constant(1.0)), exponent * x.constant(LN_2)]
-}
-
-#[inline(always)]
-pub fn ln_of_reduced<R: Real>([ratio, offset]: [R; 2]) -> R {
-    (ratio + ratio) * polynomial(ratio * ratio, &ATANH, 4, 10) + offset
+    // ln m = 2 artanh r.
+    let ratio = (mantissa - x.constant(1.0)) / (mantissa + x.constant(1.0));
+    (ratio + ratio).mul_add(polynomial(ratio * ratio, &ATANH, 4, 10), exponent * x.constant(LN_2))
 }
 
 /// The cosine and sine of an angle given in turns.

@@ -2,8 +2,8 @@
 
 use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x4, u64x8};
 
-use super::math::{ln, ln_of_reduced, reduced_for_ln};
-use super::real::{Float, Real, singles};
+use super::math::ln;
+use super::real::{Float, Real};
 use super::{LANES, vectorised};
 
 /// Names a random stream. Streams for parts of a run come from [`Seed::child`].
@@ -247,15 +247,12 @@ impl Streams {
             self.fill(simd, values, #[inline(always)] |chunk, bits| {
                 // 31 bits, not 23, so that chances down to 2⁻³¹ are resolved.
                 let whole: f32x16<_> = (bits.bitcast::<u32x16<_>>() >> 1).bitcast::<i32x16<_>>().to_float();
-                *chunk = ((whole + 0.5) * (1.0 / (1u64 << 31) as f32)).to_array();
+                let step = whole.constant(1.0 / (1u64 << 31) as f64);
+                *chunk = Real::mul_add(whole, step, step * 0.5).to_array();
             });
-            // In one loop, the whole logarithm is too long a chain for the processor to overlap.
-            let mut reduced = [[singles(simd); 2]; BUFFER / LANES];
-            for (parts, chunk) in reduced.iter_mut().zip(values.chunks_exact(LANES)) {
-                *parts = reduced_for_ln(f32x16::from_slice(simd, chunk));
-            }
-            for (&parts, chunk) in std::hint::black_box(&reduced).iter().zip(values.chunks_exact_mut(LANES)) {
-                (-ln_of_reduced(parts)).store_slice(chunk);
+            // In one loop with the generator, the logarithm is too long a chain for the processor to overlap.
+            for chunk in values.as_chunks_mut::<LANES>().0 {
+                *chunk = (-ln(f32x16::load_array_ref(simd, chunk))).to_array();
             }
         });
     }

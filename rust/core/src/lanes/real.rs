@@ -30,6 +30,12 @@ pub trait Real:
     /// `2^self`, for whole numbers.
     fn power_of_two(self) -> Self;
 
+    /// `self * factor + term`. Vectors of single precision round only once, and do so on every back end.
+    #[inline(always)]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        self * factor + term
+    }
+
     /// `self` where the mask is set, and zero elsewhere.
     #[inline(always)]
     fn only(self, mask: Self::Mask) -> Self {
@@ -96,11 +102,12 @@ macro_rules! exponent_methods {
 }
 
 macro_rules! vector {
-    ($vector:ident, $mask:ident, $float:ty, $bits:ty, $lanes:expr) => {
+    ($vector:ident, $mask:ident, $float:ty, $bits:ty, $lanes:expr $(, $own:item)?) => {
         impl<S: Simd> Real for $vector<S> {
             type Mask = $mask<S>;
             const LANES: usize = $lanes;
             exponent_methods!($float, $bits);
+            $($own)?
 
             #[inline(always)]
             fn constant(self, value: f64) -> Self {
@@ -146,7 +153,17 @@ macro_rules! vector {
     };
 }
 
-vector!(f32x16, mask32x16, f32, u32, 16);
+vector!(
+    f32x16,
+    mask32x16,
+    f32,
+    u32,
+    16,
+    #[inline(always)]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        self.mul_add_precise(factor, term)
+    }
+);
 vector!(f64x8, mask64x8, f64, u64, 8);
 
 impl Real for f32 {

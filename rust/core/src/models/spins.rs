@@ -30,7 +30,7 @@ pub(crate) trait Surroundings<R: Float, const D: usize> {
         );
         each(
             #[inline(always)]
-            |c| if c == 0 { sum[c] * coupling + field } else { sum[c] * coupling },
+            |c| if c == 0 { sum[c].mul_add(coupling, field) } else { sum[c] * coupling },
         )
     }
 }
@@ -145,7 +145,7 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
     fn pair<R: Float>(self, a: [R; D], b: [R; D]) -> R {
         let mut sum = a[0] * b[0];
         for c in 1..Self::COMPONENTS {
-            sum = sum + a[c] * b[c];
+            sum = a[c].mul_add(b[c], sum);
         }
         sum
     }
@@ -229,10 +229,10 @@ pub(crate) trait Spins<const D: usize>: Copy + Send + Sync + 'static {
 
     #[inline(always)]
     fn reflect<R: Float>(self, mirror: [R; D], spin: [R; D]) -> [R; D] {
-        let twice = self.pair(mirror, spin) * 2.0;
+        let twice = self.pair(mirror, spin) * -2.0;
         renormalise(each(
             #[inline(always)]
-            |c| spin[c] - twice * mirror[c],
+            |c| twice.mul_add(mirror[c], spin[c]),
         ))
     }
 }
@@ -249,9 +249,9 @@ pub(crate) fn wrap<R: Float>(index: R, states: usize) -> R {
 pub(crate) fn renormalise<R: Float, const D: usize>(spin: [R; D]) -> [R; D] {
     let mut square = spin[0] * spin[0];
     for &component in &spin[1..] {
-        square = square + component * component;
+        square = component.mul_add(component, square);
     }
-    let factor = square * -0.5 + 1.5;
+    let factor = square.mul_add(square.splat(-0.5), square.splat(1.5));
     each(
         #[inline(always)]
         |c| spin[c] * factor,

@@ -45,7 +45,7 @@ impl Spins<2> for Xy {
 
     #[inline(always)]
     fn propose<R: Float>(self, spin: [R; 2], width: R, noise: &mut impl Noise<R>) -> [R; 2] {
-        turn(spin, width.splat(1.0), (noise.uniform() - 0.5) * (width + width))
+        turn(spin, width.splat(1.0), noise.uniform().mul_add(width + width, -width))
     }
 
     /// Von Mises angles by rejection from a wrapped Cauchy distribution (Best and Fisher, 1979).
@@ -72,9 +72,7 @@ impl Spins<2> for Xy {
 /// Turns a spin by twice the angle of `(a, b)`, with no trigonometry.
 #[inline(always)]
 fn turn<R: Float>(spin: [R; 2], a: R, b: R) -> [R; 2] {
-    // Done first, this need not wait for the division.
-    let [x, y] = renormalise(spin);
-    let factor = (b + b) / (a * a + b * b);
-    let (versine, sine) = (factor * b, factor * a);
-    [x - (x * versine + y * sine), y + (x * sine - y * versine)]
+    let factor = (b + b) / b.mul_add(b, a * a);
+    let ([x, y], versine, sine) = (renormalise(spin), factor * b, factor * a);
+    [(-y).mul_add(sine, (-x).mul_add(versine, x)), x.mul_add(sine, (-y).mul_add(versine, y))]
 }

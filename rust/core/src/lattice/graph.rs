@@ -22,6 +22,8 @@ pub struct Graph {
 pub struct Links<'a> {
     pub slots: &'a [u32],
     pub neighbours: Rows<'a, u32>,
+    /// The same, if every slot has four and all weights are one. Otherwise it is empty.
+    fours: &'a [[u32; 4]],
     pub products: Option<&'a Stencils>,
     weights: Option<&'a [f32]>,
 }
@@ -61,8 +63,10 @@ impl Graph {
 
     #[inline(always)]
     pub fn links(&self) -> Links<'_> {
+        let has_fours = self.weights.is_none() && self.neighbours.width == 4;
         Links {
             slots: &self.slots,
+            fours: if has_fours { self.neighbours.entries.as_chunks().0 } else { &[] },
             neighbours: self.neighbours.rows(),
             products: self.products.as_ref(),
             weights: self.weights.as_deref(),
@@ -127,14 +131,15 @@ impl Links<'_> {
     /// Calls `visit` with each neighbour's slot and weight, and returns their number.
     #[inline(always)]
     pub fn visit(&self, slot: usize, mut visit: impl FnMut(usize, Option<f32>)) -> usize {
+        // The square lattice gets a loop of known length, which unrolls.
+        if let Some(four) = self.fours.get(slot) {
+            for &other in four {
+                visit(other as usize, None);
+            }
+            return four.len();
+        }
         let span = self.neighbours.span(slot);
         match (&self.neighbours.entries[span.clone()], self.weights) {
-            // The square lattice gets a loop of known length, which unrolls.
-            (four @ [_, _, _, _], None) => {
-                for &other in &four[..4] {
-                    visit(other as usize, None);
-                }
-            }
             (others, None) => {
                 for &other in others {
                     visit(other as usize, None);

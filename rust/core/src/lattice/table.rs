@@ -3,7 +3,7 @@
 pub struct Table<T> {
     starts: Vec<u32>,
     /// The length of every row, or zero if they differ. Knowing it spares a dependent load.
-    width: usize,
+    pub width: usize,
     pub entries: Vec<T>,
 }
 

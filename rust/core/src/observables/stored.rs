@@ -99,9 +99,11 @@ impl<M: Spins<D>, const D: usize> Sums for Stored<'_, M, D> {
             return sums::energies(self.system, &bonds, self);
         }
         let mut sum = 0.0;
-        for Stretch { bonds, ends: [a, b] } in lattice.stretches() {
-            let (pairs, weights) =
-                ((bonds.len(), |k| [a + k as u32, b + k as u32]), weights.map(|all| &all[bonds.clone()]));
+        for &Stretch { ref bonds, ends: [a, b] } in lattice.stretches() {
+            let (pairs, weights) = (
+                (bonds.len(), move |k| [a + k as u32, b + k as u32]),
+                weights.map(|all| &all[bonds.clone()]),
+            );
             sum += across_terms!(self, Some(self.spins), bonds.len(), true, view => sums::over_pairs(self.spins, view, pairs, weights, false))
                 [0];
         }

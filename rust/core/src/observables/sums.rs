@@ -147,14 +147,13 @@ pub fn over_pairs<R: Float, M: Spins<D>, const D: usize>(
         weights,
         #[inline(always)]
         |terms| {
-            let [a, b] = each(
+            let a = view.at(
                 #[inline(always)]
-                |end| {
-                    view.at(
-                        #[inline(always)]
-                        |k| pair(terms.start + k)[end],
-                    )
-                },
+                |k| pair(terms.start + k)[0],
+            );
+            let b = view.at(
+                #[inline(always)]
+                |k| pair(terms.start + k)[1],
             );
             if current && M::COMPONENTS == 2 { a[0] * b[1 % D] - a[1 % D] * b[0] } else { spins.pair(a, b) }
         },

@@ -21,9 +21,10 @@ pub struct Rank {
     pub negated: Word,
 }
 
-/// 256 slots of one colour, all of one kind.
+/// The sites of one colour and one kind in a vector of 256 slots.
 #[derive(Default)]
 pub struct Group {
+    pub vector: usize,
     pub kind: usize,
     pub used: Word,
     pub ranks: Vec<Rank>,
@@ -32,6 +33,8 @@ pub struct Group {
 pub struct Stripes {
     /// The slot of each site.
     pub slots: Vec<u32>,
+    /// How many vectors they fill.
+    pub vectors: usize,
     pub groups: Vec<Group>,
     /// Nanoseconds, roughly, for one sweep.
     pub cost: usize,
@@ -43,12 +46,19 @@ const STRETCH_COST: usize = 2;
 
 impl Stripes {
     pub fn new(lattice: &Lattice, stencils: &Stencils) -> Self {
-        let (slots, capacity) =
+        let (sorted, capacity) =
             slots_by_colour(lattice, &[&stencils.others], Some(&stencils.kind_of), BIT_LANES);
         let mut groups: Vec<_> = (0..capacity / BIT_LANES).map(|_| Group::default()).collect();
         let mut cost = GROUP_COST * groups.len();
+        // If one vector holds all sites, their own order has the fewest stretches, and the colours share it.
+        let (slots, vectors): (Vec<_>, _) = if sorted.len() <= BIT_LANES {
+            ((0..sorted.len() as u32).collect(), 1)
+        } else {
+            (sorted.clone(), groups.len())
+        };
         for (site, &slot) in slots.iter().enumerate() {
-            let (group, lane) = (&mut groups[slot as usize / BIT_LANES], slot as usize % BIT_LANES);
+            let (group, lane) = (&mut groups[sorted[site] as usize / BIT_LANES], slot as usize % BIT_LANES);
+            group.vector = slot as usize / BIT_LANES;
             let span = stencils.others.rows().span(site);
             group.kind = stencils.kind_of[site] as usize;
             group.used.set(lane, true);
@@ -65,6 +75,6 @@ impl Stripes {
                 negated.set(lane, stencils.negated.get(entry) == Some(&true));
             }
         }
-        Self { slots, groups, cost }
+        Self { slots, vectors, groups, cost }
     }
 }

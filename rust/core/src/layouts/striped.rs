@@ -1,5 +1,6 @@
 //! One chain of two-state spins, one bit for each site, sorted so that 256 sites move at once. A set bit is a down spin.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::{Simd, SimdBase, SimdInt, u64x4};
@@ -9,7 +10,7 @@ use crate::lanes::bits::{BIT_LANES, Bits, filled};
 use crate::lanes::coins::Temperatures;
 use crate::lanes::random::{Rng, Streams};
 use crate::lanes::{Seed, vectorised};
-use crate::lattice::stripes::Rank;
+use crate::lattice::stripes::{Group, Rank};
 use crate::meter::Meter;
 use crate::models::{Ising, Spins};
 use crate::observables::Sums;
@@ -66,7 +67,7 @@ impl Striped {
     pub fn new(system: &Arc<System>, seed: Seed) -> Self {
         Self {
             system: Arc::clone(system),
-            words: vec![0; (system.stripes().groups.len() + 3) * WORDS],
+            words: vec![0; (system.stripes().vectors + 3) * WORDS],
             saved: vec![],
             tables: MoveTables::default(),
             strengths: Strengths::default(),
@@ -83,7 +84,8 @@ impl Striped {
             Order::new(update.traversal(), &mut self.rng, || unreachable!("stripes take a fixed order"));
         let mut sweeps = Sweeps { count, order, cost: stripes.cost / stripes.groups.len(), meter };
         vectorised!(simd => sweeps.run(stripes.groups.len(), #[inline(always)] |index, _| {
-            let (group, place) = (&stripes.groups[index], (index + 1) * WORDS..(index + 2) * WORDS);
+            let group = &stripes.groups[index];
+            let place = place_of(group);
             let (own, shape) = (u64x4::from_slice(simd, &words[place.clone()]), &table.shapes[group.kind][..]);
             let moves = &mut table.kinds[group.kind];
             let flips = with_shape!(shape, true, shape => moves.accepted::<_, Ising, 1>(
@@ -109,6 +111,12 @@ impl Striped {
         let (slots, spins) = (&self.system.stripes().slots[..], Slots(&mut self.words[WORDS..]));
         move |site| spins.is_down(slots[site as usize] as usize)
     }
+}
+
+/// The words that hold its spins.
+#[inline(always)]
+fn place_of(group: &Group) -> Range<usize> {
+    (group.vector + 1) * WORDS..(group.vector + 2) * WORDS
 }
 
 /// In each lane, the spin of this rank, reversed where its product is negated.
@@ -189,12 +197,12 @@ impl Sums for Striped {
         let (stripes, kinds) = (self.system.stripes(), &self.system.stencils().kinds);
         // For each shell of each kind, the sum of its products.
         let mut sums: Vec<_> = kinds.iter().map(|shells| vec![0i64; shells.len()]).collect();
-        vectorised!(simd => for (group, own) in stripes.groups.iter().zip(self.words[WORDS..].chunks_exact(WORDS)) {
+        vectorised!(simd => for group in &stripes.groups {
             let (used, mut ranks) = (group.used.load(simd), group.ranks.iter());
             for (shell, sum) in kinds[group.kind].iter().zip(&mut sums[group.kind]) {
                 let mut broken = filled(simd, false);
                 for _ in 0..shell.count {
-                    let mut product = u64x4::from_slice(simd, own);
+                    let mut product = u64x4::from_slice(simd, &self.words[place_of(group)]);
                     for rank in ranks.by_ref().take(shell.others) {
                         product ^= fetch(simd, &self.words, rank);
                     }
@@ -212,9 +220,9 @@ impl Sums for Striped {
 
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
         if sites.len() == self.system.sites() {
-            let used = self.system.stripes().groups.iter().flat_map(|group| group.used.0);
-            let down: u32 =
-                used.zip(&self.words[WORDS..]).map(|(used, word)| (used & word).count_ones()).sum();
+            let groups = self.system.stripes().groups.iter();
+            let words = groups.flat_map(|group| group.used.0.iter().zip(&self.words[place_of(group)]));
+            let down: u32 = words.map(|(used, word)| (used & word).count_ones()).sum();
             return vec![vec![sites.len() as f64 - 2.0 * f64::from(down)]];
         }
         vec![self.sum_of(sites.chunks(1))]

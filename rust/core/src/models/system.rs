@@ -271,9 +271,8 @@ impl System {
 
     /// The neighbour table in the order of [`System::stripes`], for clusters.
     pub(crate) fn striped_graph(&self) -> &Graph {
-        let Stripes { slots, groups, .. } = self.stripes();
-        self.striped_graph
-            .get_or_init(|| Graph::new(self.interactions(), slots.clone(), groups.len() * BIT_LANES))
+        let Stripes { slots, vectors, .. } = self.stripes();
+        self.striped_graph.get_or_init(|| Graph::new(self.interactions(), slots.clone(), vectors * BIT_LANES))
     }
 
     pub(crate) fn flood_order(&self) -> &FloodOrder {

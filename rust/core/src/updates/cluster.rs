@@ -67,8 +67,9 @@ impl<const D: usize, const WIDTH: usize> Chain<D> for Lane<'_, D, WIDTH> {
 pub struct Workspace {
     /// Wolff's queue, or the parents of Swendsen–Wang.
     pub(super) list: Vec<u32>,
-    /// One for each slot that is in no cluster, else zero. Between updates all are free.
-    pub(super) free: Vec<u8>,
+    /// A byte for each slot, so that a large lattice stays in the cache. Its lowest bit is set unless the slot
+    /// is in the cluster, and the others hold the number of the slot's pattern of neighbours.
+    pub(super) marks: Vec<u8>,
 }
 
 /// The couplings of a chain at its temperature.

@@ -13,6 +13,11 @@ use crate::models::Spins;
 /// Members of the queue that are taken from its front or its back at a time.
 const TURN: usize = 64;
 
+/// The bit of a mark that is set outside the cluster.
+const FREE: u8 = 1;
+/// The highest number of a pattern that a mark holds. It also stands for all higher ones.
+const LAST_PATTERN: u32 = 127;
+
 /// For each set of four flags, the byte shuffle that packs the flagged words to the front.
 const PACKING: [[u8; 16]; 16] = {
     let mut table = [[0; 16]; 16];
@@ -38,16 +43,21 @@ impl<M, C> Grower<'_, M, C> {
         let (sites, mut total) = (self.graph.slots.len(), 0);
         // Spare entries, since four slots are written to the queue however many of them join.
         self.workspace.list.resize(sites + 4, 0);
-        self.workspace.free.resize(self.graph.neighbours.len(), 1);
+        if self.workspace.marks.is_empty() {
+            let patterns = &self.graph.quads().patterns[..self.graph.neighbours.len()];
+            self.workspace
+                .marks
+                .extend(patterns.iter().map(|&number| (number.min(LAST_PATTERN) as u8) << 1 | FREE));
+        }
         let plain =
             self.graph.weights.is_none() && self.graph.quads().next.is_empty() && self.strengths.field == 0.0;
         vectorised!(simd => {
             for _ in 0..steps {
                 let size = if plain { self.grow::<_, D, true>(simd) } else { self.grow::<_, D, false>(simd) };
                 if size * 16 >= sites {
-                    self.workspace.free.fill(1);
+                    self.workspace.marks.iter_mut().for_each(|mark| *mark |= FREE);
                 } else {
-                    self.workspace.list[..size].iter().for_each(|&slot| self.workspace.free[slot as usize] = 1);
+                    self.workspace.list[..size].iter().for_each(|&slot| self.workspace.marks[slot as usize] |= FREE);
                 }
                 total += size;
                 meter.spend(SITE_COST[usize::from(C::STRIDED)] * (size + 3))?;
@@ -67,13 +77,15 @@ impl<M, C> Grower<'_, M, C> {
         C: Chain<D>,
     {
         let (spins, Strengths { coupling, uniform, field, skip }) = (self.spins, self.strengths);
-        let (seed, mirror) =
-            (self.graph.slots[self.rng.below(self.graph.slots.len())], spins.mirror(self.rng));
-        let (queue, free) = (&mut self.workspace.list[..], &mut self.workspace.free[..]);
-        let mut chain = self.chain.first_slots(free.len());
+        let (queue, marks) = (&mut self.workspace.list[..], &mut self.workspace.marks[..]);
+        let (drawn, mirror) = (self.rng.below(self.graph.slots.len()), spins.mirror(self.rng));
+        // Where every slot holds a site, looking it up would only miss the cache.
+        let seed = if marks.len() == self.graph.slots.len() { drawn as u32 } else { self.graph.slots[drawn] };
+        let mut chain = self.chain.first_slots(marks.len());
         let Quads { patterns, offsets, weights, next } = self.graph.quads();
         let (patterns, offsets, weights, next) = (&patterns[..], &offsets[..], &weights[..], &next[..]);
-        (queue[0], free[seed as usize]) = (seed, 0);
+        queue[0] = seed;
+        marks[seed as usize] &= !FREE;
         let (mut head, mut tail, mut hold) = (0, 1, 0.0);
         // New members wait here for a turn or two. A store whose address depends on the last coin
         // flips would hold up every later load.
@@ -94,17 +106,17 @@ impl<M, C> Grower<'_, M, C> {
             if head % TURN == 0 && tail - head > 4 * TURN {
                 let (oldest, newest) = queue[head..tail].split_at_mut(tail - head - TURN);
                 oldest[..TURN].swap_with_slice(newest);
-                // Fetched together, their neighbours' lists miss the cache all at once and not in turn.
-                std::hint::black_box(
-                    oldest[..TURN].iter().fold(0, |all, &slot| all ^ patterns[slot as usize]),
-                );
             }
             let slot = queue[head] as usize;
             head += 1;
             let spin = chain.spin(slot);
             let (own, mut entry) = (spins.project(mirror, spin), slot);
+            let mut number = u32::from(marks[slot] >> 1);
+            if number == LAST_PATTERN {
+                number = patterns[slot];
+            }
             loop {
-                let pattern = &offsets[patterns[entry] as usize];
+                let pattern = &offsets[number as usize];
                 let others = each::<_, 4>(
                     #[inline(always)]
                     |k| pattern[k].wrapping_add(slot as u32),
@@ -113,11 +125,11 @@ impl<M, C> Grower<'_, M, C> {
                     #[inline(always)]
                     |k| spins.project(mirror, chain.spin(others[k] as usize)),
                 );
-                let open = u32x4::load_array(
+                let before = u32x4::load_array(
                     simd,
                     each(
                         #[inline(always)]
-                        |k| free[others[k] as usize].into(),
+                        |k| marks[others[k] as usize].into(),
                     ),
                 );
                 let mut costs = f32x4::load_array(
@@ -135,10 +147,10 @@ impl<M, C> Grower<'_, M, C> {
                 }
                 let barrier = f32x4::load_array_ref(simd, &barriers[barriers.len() - 1]);
                 barriers = &barriers[..barriers.len() - 1];
-                let joined = barrier.simd_lt(costs) & open.simd_eq(1);
-                for (&other, open) in others.iter().zip(joined.select(u32x4::splat(simd, 0), open).to_array())
-                {
-                    free[other as usize] = open as u8;
+                let joined = barrier.simd_lt(costs) & (before & u32::from(FREE)).simd_eq(u32::from(FREE));
+                let after = joined.select(before ^ u32::from(FREE), before);
+                for (&other, mark) in others.iter().zip(after.to_array()) {
+                    marks[other as usize] = mark as u8;
                 }
                 let joins = joined.to_bitmask() as usize % 16;
                 let packing = u8x16::load_array_ref(simd, &PACKING[joins]);
@@ -149,7 +161,9 @@ impl<M, C> Grower<'_, M, C> {
                 tail += waiting[0].1;
                 waiting = [waiting[1], (u32x4::from_bytes(packed), joins.count_ones() as usize)];
                 match next.get(entry) {
-                    Some(&further) if !PLAIN && further != 0 => entry = further as usize,
+                    Some(&further) if !PLAIN && further != 0 => {
+                        (entry, number) = (further as usize, patterns[further as usize])
+                    }
                     _ => break,
                 }
             }

@@ -136,15 +136,15 @@ def gibbs(model, temperature):
 
 
 def histogram_p_value(cells, chances):
-    """Pearson's test, with the rarest cells pooled."""
-    order = np.argsort(chances)
+    """Pearson's test. Cells of similar chances are pooled, until each pool expects thirty draws."""
+    order = np.argsort(chances, kind="stable")
     expected, counts = len(cells) * chances[order], np.bincount(cells, minlength=len(chances))[order]
-    first = max(np.searchsorted(expected, 30), np.searchsorted(np.cumsum(expected), 30) + 1)
-    if first >= len(expected):
-        first = len(expected) - 1
-    return stats.chisquare(
-        [counts[:first].sum(), *counts[first:]], [expected[:first].sum(), *expected[first:]]
-    ).pvalue
+    totals, starts = np.r_[0, np.cumsum(expected)], [0]
+    while (start := np.searchsorted(totals, totals[starts[-1]] + 30)) < len(expected):
+        starts.append(start)
+    if totals[-1] - totals[starts[-1]] < 30:
+        starts.pop()
+    return stats.chisquare(np.add.reduceat(counts, starts), np.add.reduceat(expected, starts)).pvalue
 
 
 def stationarity_p_value(distribution, move, count, seed=0):

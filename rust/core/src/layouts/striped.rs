@@ -16,7 +16,7 @@ use crate::models::{Ising, Spins};
 use crate::observables::Sums;
 use crate::updates::Traversal;
 use crate::updates::bitwise::{MoveTables, with_shape};
-use crate::updates::cluster::{Chain, Grower, Strengths, Workspace};
+use crate::updates::cluster::{Chain, FREE, Grower, Strengths, Workspace};
 use crate::updates::sweep::{Order, Sweeps};
 use crate::{Result, System, Term, Update};
 
@@ -60,6 +60,17 @@ impl Chain<1> for Slots<'_> {
     fn set_spin(&mut self, slot: usize, [spin]: [f32; 1]) {
         let word = &mut self.0[slot / 64];
         *word = *word & !(1 << (slot % 64)) | u64::from(spin < 0.0) << (slot % 64);
+    }
+
+    #[inline(always)]
+    fn free_only(&self, [spin]: [f32; 1], marks: &mut [u8]) {
+        const ONES: u64 = u64::from_le_bytes([FREE; 8]);
+        let reversal = if spin < 0.0 { 0 } else { u8::MAX };
+        for (eight, byte) in marks.as_chunks_mut().0.iter_mut().zip(bytemuck::cast_slice::<_, u8>(self.0)) {
+            // Each byte keeps one bit, and the addition carries that to its top.
+            let spread = ((u64::from(byte ^ reversal) * ONES & 0x8040_2010_0804_0201) + 0x7f * ONES) >> 7;
+            *eight = (u64::from_le_bytes(*eight) & !ONES | spread & ONES).to_le_bytes();
+        }
     }
 }
 

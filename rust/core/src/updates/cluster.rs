@@ -14,6 +14,9 @@ use crate::{Result, System, Update};
 /// Nanoseconds, roughly, for each site of a cluster, in a chain alone and in one lane of many.
 pub const SITE_COST: [usize; 2] = [8, 13];
 
+/// The bit of a slot's mark that is set while it may still join the cluster.
+pub const FREE: u8 = 1;
+
 /// The chance that a Wolff step is skipped.
 ///
 /// When it is very hot, every step flips exactly one spin, which fixes the parity of the state. The
@@ -31,6 +34,14 @@ pub trait Chain<const D: usize> {
     fn first_slots(&mut self, count: usize) -> impl Chain<D>;
     fn spin(&self, slot: usize) -> [f32; D];
     fn set_spin(&mut self, slot: usize, spin: [f32; D]);
+
+    /// Sets [`FREE`] in the marks of the slots that hold this spin, and clears it in all others.
+    #[inline(always)]
+    fn free_only(&self, spin: [f32; D], marks: &mut [u8]) {
+        for (slot, mark) in marks.iter_mut().enumerate() {
+            *mark = *mark & !FREE | u8::from(self.spin(slot) == spin);
+        }
+    }
 }
 
 impl<'a, const D: usize> Planes<'a, D> {
@@ -67,9 +78,13 @@ impl<const D: usize, const WIDTH: usize> Chain<D> for Lane<'_, D, WIDTH> {
 pub struct Workspace {
     /// Wolff's queue, or the parents of Swendsen–Wang.
     pub(super) list: Vec<u32>,
-    /// A byte for each slot, so that a large lattice stays in the cache. Its lowest bit is set unless the slot
-    /// is in the cluster, and the others hold the number of the slot's pattern of neighbours.
+    /// A byte for each slot, so that a large lattice stays in the cache. Above [`FREE`], it holds the
+    /// number of the slot's pattern of neighbours.
     pub(super) marks: Vec<u8>,
+    /// Whether every slot is free.
+    pub(super) is_clean: bool,
+    /// A running mean of the sizes of the clusters.
+    pub(super) usual_size: usize,
 }
 
 /// The couplings of a chain at its temperature.

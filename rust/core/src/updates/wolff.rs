@@ -1,8 +1,8 @@
 //! One cluster (Wolff, 1989), grown from a queue.
 
-use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdMask, f32x4, u8x16, u32x4};
+use fearless_simd::{Bytes, Simd, SimdBase, SimdMask, f32x4, u8x16, u32x4};
 
-use super::cluster::{Chain, Grower, SITE_COST, Strengths};
+use super::cluster::{Chain, FREE, Grower, SITE_COST, Strengths};
 use crate::Result;
 use crate::lanes::random::Noise;
 use crate::lanes::{each, vectorised};
@@ -13,8 +13,8 @@ use crate::models::Spins;
 /// Members of the queue that are taken from its front or its back at a time.
 const TURN: usize = 64;
 
-/// The bit of a mark that is set outside the cluster.
-const FREE: u8 = 1;
+/// From this part of the lattice on, a pass over all marks costs less than what it spares the cluster.
+const LARGE_PART: usize = 16;
 /// The highest number of a pattern that a mark holds. It also stands for all higher ones.
 const LAST_PATTERN: u32 = 127;
 
@@ -45,20 +45,23 @@ impl<M, C> Grower<'_, M, C> {
         self.workspace.list.resize(sites + 4, 0);
         if self.workspace.marks.is_empty() {
             let patterns = &self.graph.quads().patterns[..self.graph.neighbours.len()];
-            self.workspace
-                .marks
-                .extend(patterns.iter().map(|&number| (number.min(LAST_PATTERN) as u8) << 1 | FREE));
+            self.workspace.marks.extend(patterns.iter().map(|&number| (number.min(LAST_PATTERN) as u8) << 1));
         }
         let plain =
             self.graph.weights.is_none() && self.graph.quads().next.is_empty() && self.strengths.field == 0.0;
         vectorised!(simd => {
             for _ in 0..steps {
-                let size = if plain { self.grow::<_, D, true>(simd) } else { self.grow::<_, D, false>(simd) };
-                if size * 16 >= sites {
-                    self.workspace.marks.iter_mut().for_each(|mark| *mark |= FREE);
+                let is_large = self.workspace.usual_size * LARGE_PART >= sites;
+                let size = if const { M::ONLY_COST.is_some() && !C::STRIDED && D == 1 }
+                    && is_large && plain && self.strengths.coupling > 0.0
+                {
+                    self.grow::<_, D, true, true>(simd)
+                } else if plain {
+                    self.grow::<_, D, true, false>(simd)
                 } else {
-                    self.workspace.list[..size].iter().for_each(|&slot| self.workspace.marks[slot as usize] |= FREE);
-                }
+                    self.grow::<_, D, false, false>(simd)
+                };
+                self.workspace.usual_size = (7 * self.workspace.usual_size + size) / 8;
                 total += size;
                 meter.spend(SITE_COST[usize::from(C::STRIDED)] * (size + 3))?;
             }
@@ -67,11 +70,12 @@ impl<M, C> Grower<'_, M, C> {
     }
 
     /// Grows and reflects a cluster, and returns its size. `PLAIN` promises equal bonds, at most
-    /// four neighbours and no field.
+    /// four neighbours and no field. `ALIKE` promises that only equal spins join, so that no neighbour's
+    /// spin need be read. Neither changes the result.
     ///
     /// Whether a bond holds is a coin flip that no processor can predict, so nothing branches on it.
     #[inline(always)]
-    fn grow<S: Simd, const D: usize, const PLAIN: bool>(&mut self, simd: S) -> usize
+    fn grow<S: Simd, const D: usize, const PLAIN: bool, const ALIKE: bool>(&mut self, simd: S) -> usize
     where
         M: Spins<D>,
         C: Chain<D>,
@@ -84,6 +88,12 @@ impl<M, C> Grower<'_, M, C> {
         let mut chain = self.chain.first_slots(marks.len());
         let Quads { patterns, offsets, weights, next } = self.graph.quads();
         let (patterns, offsets, weights, next) = (&patterns[..], &offsets[..], &weights[..], &next[..]);
+        let first = chain.spin(seed as usize);
+        if ALIKE {
+            chain.free_only(first, marks);
+        } else if !self.workspace.is_clean {
+            marks.iter_mut().for_each(|mark| *mark |= FREE);
+        }
         queue[0] = seed;
         marks[seed as usize] &= !FREE;
         let (mut head, mut tail, mut hold) = (0, 1, 0.0);
@@ -109,7 +119,7 @@ impl<M, C> Grower<'_, M, C> {
             }
             let slot = queue[head] as usize;
             head += 1;
-            let spin = chain.spin(slot);
+            let spin = if ALIKE { first } else { chain.spin(slot) };
             let (own, mut entry) = (spins.project(mirror, spin), slot);
             let mut number = u32::from(marks[slot] >> 1);
             if number == LAST_PATTERN {
@@ -123,15 +133,12 @@ impl<M, C> Grower<'_, M, C> {
                 );
                 let theirs = each::<_, 4>(
                     #[inline(always)]
-                    |k| spins.project(mirror, chain.spin(others[k] as usize)),
+                    |k| if ALIKE { own } else { spins.project(mirror, chain.spin(others[k] as usize)) },
                 );
-                let before = u32x4::load_array(
-                    simd,
-                    each(
-                        #[inline(always)]
-                        |k| marks[others[k] as usize].into(),
-                    ),
-                );
+                let before = u32::from_le_bytes(each(
+                    #[inline(always)]
+                    |k| marks[others[k] as usize],
+                ));
                 let mut costs = f32x4::load_array(
                     simd,
                     each(
@@ -147,12 +154,13 @@ impl<M, C> Grower<'_, M, C> {
                 }
                 let barrier = f32x4::load_array_ref(simd, &barriers[barriers.len() - 1]);
                 barriers = &barriers[..barriers.len() - 1];
-                let joined = barrier.simd_lt(costs) & (before & u32::from(FREE)).simd_eq(u32::from(FREE));
-                let after = joined.select(before ^ u32::from(FREE), before);
-                for (&other, mark) in others.iter().zip(after.to_array()) {
-                    marks[other as usize] = mark as u8;
+                // The multiplications move four flags to the four marks, and back.
+                let holds = (barrier.simd_lt(costs).to_bitmask() as u32 * 0x0020_4081) & 0x0101_0101;
+                let joined = holds & before;
+                for (&other, mark) in others.iter().zip((before ^ joined).to_le_bytes()) {
+                    marks[other as usize] = mark;
                 }
-                let joins = joined.to_bitmask() as usize % 16;
+                let joins = (joined.wrapping_mul(0x1020_4080) >> 28) as usize;
                 let packing = u8x16::load_array_ref(simd, &PACKING[joins]);
                 let packed = (u32x4::load_array_ref(simd, pattern) + slot as u32)
                     .to_bytes()
@@ -178,6 +186,10 @@ impl<M, C> Grower<'_, M, C> {
             for &slot in &queue[..tail] {
                 chain.set_spin(slot as usize, spins.reflect(mirror, chain.spin(slot as usize)));
             }
+        }
+        self.workspace.is_clean = !ALIKE && tail * LARGE_PART < marks.len();
+        if self.workspace.is_clean {
+            queue[..tail].iter().for_each(|&slot| marks[slot as usize] |= FREE);
         }
         tail
     }

@@ -109,7 +109,7 @@ def _better_level(source: Source, near: dict[int, float], level: float) -> float
         return level
     pair = [source.curves(size) for size in (sizes[half_size(np.array(sizes))], sizes[-1])]
     grid = pair[1].around(near[sizes[-1]])
-    small, large = (curves(grid)["log_odds"][0] for curves in pair)
+    small, large = (curves(grid, errors=False)["log_odds"][0] for curves in pair)
     if (large > small).all():
         return level - _LEVEL_STEP if large[-1] - small[-1] < (large[0] - small[0]) / 2 else level
     return float(np.clip(large[np.abs(large - small).argmin()], level - _LEVEL_STEP, level + _LEVEL_STEP))

@@ -108,10 +108,14 @@ class Curves:
         stretch = np.cumsum(~(covered := self.covers(grid)))
         return np.asarray(grid[covered & (stretch == stretch[len(grid) // 2])])
 
-    def __call__(self, temperatures: ArrayLike) -> Averages:
-        """``[replicate, temperature]``. The temperatures may have a row for each replicate."""
+    def __call__(self, temperatures: ArrayLike, errors: bool = True) -> Averages:
+        """``[replicate, temperature]``. The temperatures may have a row for each replicate.
+
+        Without `errors`, only the first replicate is worked out.
+        """
         values = np.atleast_1d(temperatures)
-        means = self.reweighting.means(self.model.n_sites / values)
+        reweighting = self.reweighting if errors else self.reweighting.without_errors()
+        means = reweighting.means(self.model.n_sites / values)
         shape, flat = means.shape[:2], means.reshape(-1, means.shape[-1])
         columns = np.column_stack([flat[:, : len(COLUMNS)], np.zeros(len(flat))])
         found = quantities(
@@ -146,7 +150,7 @@ class Curves:
     def best(self, score: Callable[[Averages], Reals], guess: float) -> tuple[float, int]:
         """The covered temperature near a guess with the highest score, and −1 or 1 if it is at an end."""
         grid = self.around(guess)
-        index = int(score(self(grid))[0].argmax())
+        index = int(score(self(grid, errors=False))[0].argmax())
         return float(grid[index]), -1 if index == 0 else 1 if index == len(grid) - 1 else 0
 
     def root(self, name: str, level: float, near: float) -> Reals:

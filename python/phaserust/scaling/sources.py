@@ -93,7 +93,7 @@ class Source(ABC):
     def reach(self, size: int, name: str, level: float, guess: float, what: str) -> float:
         """The temperature near a guess at which a quantity has this level."""
         found, inside = self.follow(size, lambda averages: -np.abs(averages[name] - level), guess)
-        values = self.curves(size)(self.curves(size).around(found))[name][0]
+        values = self.curves(size)(self.curves(size).around(found), errors=False)[name][0]
         if not (inside and values.min() < level < values.max()):
             raise NotCoveredError(
                 f"the samples of size {size} do not reach {what}, which smaller sizes put near "

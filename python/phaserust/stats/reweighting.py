@@ -5,8 +5,9 @@ and so averages at any β that they cover. Only sums over bins of x are needed, 
 with the number of samples.
 """
 
+import copy
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -133,6 +134,12 @@ class Reweighting:
                 for sums, own in zip(self.sums, remaining, strict=True)
             ]
         )
+
+    def without_errors(self) -> Self:
+        """With only the first replicate, which is much quicker."""
+        whole = copy.copy(self)
+        whole.sums, whole.exposure = self.sums[:1], self.exposure[:1]
+        return whole
 
     def weights(self, betas: Reals) -> Reals:
         """``[replicate, β, bin]``: the weight of one sample in each bin.

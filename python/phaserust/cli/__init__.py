@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that help is quick."""
 
+import gc
 import io
 import sys
 import warnings
@@ -9,6 +10,8 @@ import typer
 
 from .. import __version__
 from . import diagnosis, dynamics, reproduction, samples, scaling
+
+_OBJECTS_PER_COLLECTION = 200_000
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -43,6 +46,8 @@ def _about(
 
 
 def main() -> None:
+    # Libraries and figures make many objects and little garbage. Searching them took a tenth of a diagnosis.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # A pipe or an old console may lack Greek letters. Standard error already escapes them.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -51,3 +56,5 @@ def main() -> None:
         app(prog_name="phaserust")
     except (ValueError, TypeError, OSError, MemoryError, RuntimeError, FloatingPointError) as error:
         sys.exit(f"error: {error}")
+    finally:
+        gc.freeze()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ..plots.style import Blank
@@ -19,7 +20,9 @@ class Picture(NamedTuple):
 
 def picture(caption: str, figure: Figure) -> Picture:
     stream = io.BytesIO()
-    figure.savefig(stream, format="png", dpi=110)
+    figure.set_dpi(110)
+    # This draws once. `savefig` would draw twice, the first time only for the layout.
+    FigureCanvasAgg(figure).print_png(stream)
     return Picture(caption, base64.b64encode(stream.getvalue()).decode())
 
 

@@ -74,7 +74,10 @@ def principal_components(folds: Folds) -> Signal:
     if np.ptp(inputs, axis=0).max() == 0:
         return Smoother(folds).derivative(np.zeros(len(folds.rows)))
     analysis = PCA(
-        min(16, width, len(rows)), svd_solver="randomized", random_state=child_seed(folds.seed, 3)
+        min(16, width, len(rows)),
+        svd_solver="randomized",
+        iterated_power=4,
+        random_state=child_seed(folds.seed, 3),
     ).fit(inputs)
     # Symmetry makes the leading components come as a set, with equal variance.
     leading = analysis.components_[analysis.explained_variance_ > analysis.explained_variance_[0] / 2]

@@ -103,8 +103,10 @@ def confusion_scan(
     ]
     if separate or not isinstance(network, Network):
         return _curve(str(name), folds, _train_separately(folds, copies, samples, progress), [])
-    networks, logits = _train_with_heads(folds, copies, samples, progress)
-    return _curve(str(name), folds, logits, networks)
+    shown = network.shown(samples)
+    networks, logits = _train_with_heads(folds, copies, shown, progress)
+    # A view of everything keeps the histograms, and lets go of any prepared copy of the samples.
+    return _curve(str(name), folds, logits, networks, shown.part(slice(None)))
 
 
 def own_features(network: Any) -> str | None:
@@ -128,10 +130,10 @@ def _seeded(network: Any, seed: int) -> Any:
 
 
 def _train_with_heads(
-    folds: Folds, networks: list[Network], samples: Array, progress: bool | None
+    folds: Folds, networks: list[Network], shown: Shown, progress: bool | None
 ) -> tuple[list[Network], list[Array]]:
     """Each fold's network, and its ``[tested sample, guess]`` logits."""
-    shown, has_bar = networks[0].shown(samples), False if cluster_workers() else progress
+    has_bar = False if cluster_workers() else progress
     tasks = [
         partial(
             _all_guesses, network.set_params(progress=has_bar), shown, folds.labels(train), train, folds.rows
@@ -161,7 +163,9 @@ def _train_separately(
     return [np.stack(results[first : first + columns], axis=1) for first in range(0, len(results), columns)]
 
 
-def _curve(name: str, folds: Folds, logits: list[Array], networks: list[Network]) -> Curve:
+def _curve(
+    name: str, folds: Folds, logits: list[Array], networks: list[Network], shown: Shown | None = None
+) -> Curve:
     """Each sample is judged by the classifier that did not train on it. The rest shows their scatter."""
     trainings = [Training(((own > 0) == folds.truth).mean(axis=0), _estimate(folds, own)) for own in logits]
     ends = np.cumsum([len(test) for _, test in folds.splits])
@@ -177,7 +181,7 @@ def _curve(name: str, folds: Folds, logits: list[Array], networks: list[Network]
         )
     weights = sum(layer.size for layer in networks[0].coefs_) if networks else np.inf
     use_all = len(folds.rows) < len(folds.data) and _SAMPLES_PER_WEIGHT * weights < len(folds.data)
-    score_of_all = partial(_estimates_of_all, folds, networks) if use_all else None
+    score_of_all = partial(_estimates_of_all, folds, networks, shown) if use_all and shown else None
     joined = np.concatenate(held_out)
     return Curve(
         name, folds, joined > 0, _estimate(folds, joined), networks, score_of_all, trainings, log_ratio
@@ -194,13 +198,9 @@ def _estimate(folds: Folds, logits: Array) -> Reals:
     return np.asarray(expit(logits) @ (widths / widths.sum()))
 
 
-def _estimates_of_all(folds: Folds, networks: list[Network]) -> list[Array]:
+def _estimates_of_all(folds: Folds, networks: list[Network], shown: Shown) -> list[Array]:
     """For every sample: that of all networks together, and then that of each."""
-    samples, parts = folds.data.configurations, []
-    for batch in row_batches(len(samples), samples[0].size, 2**22):
-        shown = networks[0].shown(samples[batch])
-        parts.append([_estimate(folds, network.logits_of(shown)) for network in networks])
-    each = np.concatenate(parts, axis=1)
+    each = [_estimate(folds, network.logits_of(shown)) for network in networks]
     return [np.mean(each, axis=0), *each]
 
 
@@ -222,7 +222,7 @@ def _all_guesses(
     network: Network, shown: Shown, labels: Array, train: Array, test: Array
 ) -> tuple[Network, Array]:
     network.fit_rows(shown, train, labels)
-    return network, network.decision_function(shown.samples[test])
+    return network, network.logits_of(shown.part(test))
 
 
 def _one_guess(network: Any, samples: Array, above: Array, train: Array, test: Array) -> Array:

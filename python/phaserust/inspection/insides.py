@@ -165,7 +165,7 @@ def partial_activations(network: Network, X: ArrayLike | Snapshots, unit: int) -
         patches = unfold(
             encoding.inputs(encoding.prepare(samples[batch])), cnn.kernel_size, encoding.periodic
         )
-        features = cnn.layers_.features(Batch(patches))[0]
+        features = cnn.layers_.features(Batch(patches))
         parts.append((features.swapaxes(0, 1).reshape(-1, *weights.shape) * weights).sum(axis=2))
     by_kernel, roles = np.concatenate(parts), np.array(kernels(cnn).roles)
     by_role = {str(role): by_kernel[:, roles == role].sum(axis=1) for role in np.unique(roles)}

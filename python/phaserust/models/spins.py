@@ -94,7 +94,8 @@ def _by_sample(values: Array, spins: Array) -> Array:
 
 
 def _unit_vectors(angles: Array) -> Array:
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    # Each component lies in one piece, which is how most callers go on to read them.
+    return np.moveaxis(np.stack([np.cos(angles), np.sin(angles)]), 0, -1)
 
 
 def _simplex(count: int) -> Array:

@@ -152,7 +152,6 @@ class Network(ClassifierMixin, BaseEstimator):
                 )
         return None
 
-    @one_blas_thread
     def activations(self, X: ArrayLike) -> Array:
         """``(n, n_hidden)``: what each hidden unit receives, before its nonlinearity."""
         check_is_fitted(self)
@@ -163,8 +162,12 @@ class Network(ClassifierMixin, BaseEstimator):
                 f"X has {samples[0].size} features, "
                 f"but {type(self).__name__} is expecting {self.n_features_in_} features as input"
             )
-        batches = row_batches(len(samples), samples[0].size, 2**22)
-        return np.concatenate([self._activations(Shown(encoding, samples[batch])) for batch in batches])
+        return self.activations_of(Shown(encoding, samples))
+
+    @one_blas_thread
+    def activations_of(self, shown: Shown) -> Array:
+        batches = row_batches(len(shown.samples), shown.samples[0].size, 2**22)
+        return np.concatenate([self._activations(shown.part(batch)) for batch in batches])
 
     def encoding_for(self, samples: Array) -> Encoding:
         return self.encoding_
@@ -180,7 +183,7 @@ class Network(ClassifierMixin, BaseEstimator):
     @one_blas_thread
     def logits_of(self, shown: Shown) -> Array:
         """``[sample, head]``."""
-        return self._logits(self._activations(shown))
+        return self._logits(self.activations_of(shown))
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, or of each head's one."""

@@ -23,17 +23,20 @@ class _Recipe(NamedTuple):
     steps: tuple[int, int]
     alpha: float
     hidden_bias: float
-    #: The rate of the output layer, relative to the others.
+    #: The rates of the hidden and the output layer, relative to that of the kernels.
+    hidden_rate: float
     output_rate: float
 
 
-_FEW_STATES = _Recipe(256, 0.02, 25, (1500, 3500), 0.0, 0.5, 5.0)
-_DENSE = _Recipe(60, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0)
+_FEW_STATES = _Recipe(256, 0.02, 8, (1000, 1200), 0.0, 0.5, 2.5, 12.0)
+_DENSE = _Recipe(60, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0, 1.0)
 # Raw angles kill hidden units unless these start well inside their active side.
-_CONTINUOUS = _Recipe(32, 0.02, 8, (2500, 10_000), 0.0, 2.0, 2.0)
+_CONTINUOUS = _Recipe(32, 0.015, 2, (1000, 2000), 0.0, 2.0, 3.0, 10.0)
 
 #: The patterns are shown under this many random symmetries, which are then used again.
 _VIEWS = 256
+#: The mean of the pooled features is measured again after so many steps.
+_CENTRED_EVERY = 25
 
 
 class CNN(Network):
@@ -56,7 +59,7 @@ class CNN(Network):
     alpha, learning_rate : float, optional
         The L2 penalty, and the rate, which falls linearly to zero. The defaults suit the input.
     n_steps : int, optional
-        Batches to train on; by default from 600 to 10,000, by the input and its size.
+        Batches to train on; by default from 600 to 3,000, by the input and its size.
     symmetries : bool
         Turn this off if the classes are not symmetric, such as the sign of m.
     random_state : int, optional
@@ -203,10 +206,13 @@ class CNN(Network):
             for step in range(steps):
                 picks = next(batches)
                 batch = read(rows[picks], rng if self.symmetries else None)
+                if step % _CENTRED_EVERY == 0:
+                    layers.centre_on(batch)
                 layers.gradient(batch, targets[picks], self.exclusive_, adam.gradient)
                 adam.step(rate * min(1 - step / steps, (step + 1) / 100), rates, alpha)
                 if step % 100 == 99:
                     report(step / steps)
+            layers.centre_on(None)
 
     def _initialise(self, sample: Batch, outputs: int, recipe: _Recipe, rng: np.random.Generator) -> Array:
         """Draws weights that give each hidden unit a unit spread on the sample.
@@ -222,7 +228,7 @@ class CNN(Network):
             32 * shape[0] * sample.patches.shape[-1] * (units + 16), "this CNN", "lower n_kernels or n_hidden"
         )
         self.layers_ = layers = Layers(shape, positions, units, outputs)
-        kernels, hidden, hidden_biases, output, _ = layers.split(layers.flat)
+        kernels, hidden, hidden_biases, output, _ = layers.weights
         kernels[:, :-1] = rng.normal(size=kernels[:, :-1].shape) / np.sqrt(shape[1] - 1)
         if self.encoding_.features == "angles" and self.kernel_size > 1:
             # Only differences of angles mean anything, and half the kernels start out blind to small ones.
@@ -239,29 +245,29 @@ class CNN(Network):
             kernels[:, :-1] = np.sign(kernels[:, :-1]) * support / np.sqrt(support.sum(axis=1, keepdims=True))
             kernels[::3, -1] = -1
         hidden[:] = rng.normal(size=(len(hidden), units, 1 if positions else shape[0]))
-        activations = layers.activations(layers.features(sample)[0])
+        activations = layers.activations(layers.features(sample))
         spread = np.maximum(activations.std(axis=0), 1e-6)
         hidden /= spread[:, None]
         hidden_biases[:] = recipe.hidden_bias - activations.mean(axis=0) / spread
         output[:] = rng.normal(size=output.shape) * 0.1
         rates = np.ones_like(layers.flat)
-        _, hidden_rates, _, output_rates, output_bias_rates = layers.split(rates)
-        hidden_rates[:] = np.abs(hidden).mean()
+        _, hidden_rates, hidden_bias_rates, output_rates, output_bias_rates = layers.split(rates)
+        hidden_rates[:], hidden_bias_rates[:] = recipe.hidden_rate * np.abs(hidden).mean(), recipe.hidden_rate
         output_rates[:] = output_bias_rates[:] = recipe.output_rate
         return rates
 
     @property
     def kernels_(self) -> Array:
-        return self.layers_.split(self.layers_.flat)[0]
+        return self.layers_.weights[0]
 
     @property
     def coefs_(self) -> list[Array]:
-        hidden, output = self.layers_.split(self.layers_.flat)[1::2]
+        hidden, output = self.layers_.weights[1::2]
         return [hidden.swapaxes(1, 2).reshape(-1, hidden.shape[1]), output.T]
 
     @property
     def intercepts_(self) -> list[Array]:
-        return self.layers_.split(self.layers_.flat)[2::2]
+        return self.layers_.weights[2::2]
 
     def _activations(self, shown: Shown) -> Array:
         read, encoding, prepared = self._reader(shown), shown.encoding, shown.prepared
@@ -270,7 +276,7 @@ class CNN(Network):
         parts = []
         for patches, shares in (read(rows, None) for rows in batches):
             batch = Batch(patches.astype(encoding.precision, copy=False), shares)
-            parts.append(self.layers_.activations(self.layers_.features(batch)[0]))
+            parts.append(self.layers_.activations(self.layers_.features(batch)))
         return np.concatenate(parts)
 
     def _logits(self, activations: Array) -> Array:

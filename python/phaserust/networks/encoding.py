@@ -164,3 +164,7 @@ class Shown:
     @cached_property
     def prepared(self) -> Array:
         return self.encoding.prepare(self.samples)
+
+    def part(self, rows: Array | slice) -> "Shown":
+        histograms = {size: shares[rows] for size, shares in self.histograms.items()}
+        return Shown(self.encoding, self.samples[rows], histograms)

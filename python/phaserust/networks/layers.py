@@ -34,6 +34,9 @@ class Layers:
         dense = (1, hidden, kernels[0]) if positions is None else (kernels[0], hidden, positions)
         self.shapes = [kernels, dense, (hidden,), (outputs, hidden), (outputs,)]
         self.flat: Array = np.zeros(sum(map(math.prod, self.shapes)), dtype)
+        self.weights = self.split(self.flat)
+        #: See `centre_on`.
+        self.centre = np.zeros(kernels, dtype)
 
     def split(self, flat: Array) -> list[Array]:
         """Kernels (their biases last), hidden weights and biases, output weights and biases."""
@@ -43,40 +46,67 @@ class Layers:
             start += math.prod(shape)
         return parts
 
-    def features(self, batch: Batch) -> tuple[Array, Array | None]:
-        """What the dense layer sees and, if pooled, the mean of the patches that switch each kernel on.
+    def features(self, batch: Batch) -> Array:
+        """What the dense layer sees.
 
-        The first is ``[kernel, sample, position]``, or if pooled ``[0, sample, kernel]``. One small
+        It is ``[kernel, sample, position]``, or if pooled ``[0, sample, kernel]``. One small
         product for each kernel stays in the cache, and BLAS need not repack it.
         """
-        kernels = self.split(self.flat)[0]
+        kernels = self.weights[0]
+        if batch.shares is not None:
+            return self._pooled(self._means(batch))
+        features = np.empty((len(kernels), *batch.patches.shape[::2]), batch.patches.dtype)
+        np.matmul(kernels, batch.patches, out=features.swapaxes(0, 1))
+        # NumPy's maximum is vectorised against an array, but not against a number.
+        np.maximum(features, np.zeros_like(features[0]), out=features)
         if not self.pooled:
-            features = np.empty((len(kernels), *batch.patches.shape[::2]), batch.patches.dtype)
-            np.matmul(kernels, batch.patches, out=features.swapaxes(0, 1))
-            # NumPy's maximum is vectorised against an array, but not against a number.
-            return np.maximum(features, np.zeros_like(features[0]), out=features), None
-        # relu(k·p) = k·p where it is on, so this one mean gives both the value and its gradient.
+            return features
+        means = features @ np.full(features.shape[-1], 1 / features.shape[-1], features.dtype)
+        return np.asarray(means.T - (kernels * self.centre).sum(axis=1))[None]
+
+    def _means(self, batch: Batch) -> Array:
+        """``[sample, kernel, input]``: the mean of the patches that switch each kernel on, less the centre.
+
+        relu(k·p) = k·p where it is on, so this one mean gives both a pooled feature and its gradient.
+        """
+        kernels = self.weights[0]
         on = (kernels @ batch.patches > 0).astype(kernels.dtype)
         if batch.shares is None:
             means = (batch.patches @ on.swapaxes(1, 2)).swapaxes(1, 2) / batch.patches.shape[-1]
         else:
             products = (on[:, None] * batch.patches).reshape(kernels.size, -1)
             means = (batch.shares @ products.T).reshape(-1, *kernels.shape)
-        return np.einsum("nkd,kd->nk", means, kernels)[None], means
+        return np.asarray(means - self.centre)
+
+    def _pooled(self, means: Array) -> Array:
+        return np.asarray(np.einsum("nkd,kd->nk", means, self.weights[0])[None])
+
+    def centre_on(self, batch: Batch | None) -> None:
+        """Measures pooled features from their mean over the batch, or from zero. The output stays the same.
+
+        They vary little about a large mean. A step of a kernel would otherwise move the samples all together
+        by more than they differ, and training would take five times as long.
+        """
+        if self.pooled:
+            kernels, hidden_weights, hidden_biases, _, _ = self.weights
+            shift = -self.centre if batch is None else self._means(batch).mean(axis=0)
+            self.centre += shift
+            hidden_biases += hidden_weights[0] @ (kernels * shift).sum(axis=1)
 
     def activations(self, features: Array) -> Array:
-        _, weights, biases, _, _ = self.split(self.flat)
+        _, weights, biases, _, _ = self.weights
         return np.asarray((features @ weights.swapaxes(1, 2)).sum(axis=0) + biases)
 
     def logits(self, activations: Array) -> Array:
-        *_, weights, biases = self.split(self.flat)
+        *_, weights, biases = self.weights
         return np.asarray(np.maximum(activations, 0) @ weights.T + biases)
 
     def gradient(self, batch: Batch, targets: Array, exclusive: bool, out: Array) -> None:
         """Of the mean cross-entropy: over `exclusive` classes, or summed over independent heads."""
-        _, hidden_weights, _, output_weights, _ = self.split(self.flat)
+        _, hidden_weights, _, output_weights, _ = self.weights
         to_kernels, to_hidden, to_hidden_biases, to_output, to_output_biases = self.split(out)
-        features, means = self.features(batch)
+        means = self._means(batch) if self.pooled else None
+        features = self.features(batch) if means is None else self._pooled(means)
         activations = self.activations(features)
         errors = (probabilities(self.logits(activations), exclusive) - targets) / len(targets)
         to_output[:], to_output_biases[:] = errors.T @ np.maximum(activations, 0), errors.sum(axis=0)

@@ -27,7 +27,7 @@ def windows(array: Array, size: int, periodic: bool, spare: int = 0) -> Array:
         axis = max(axis for axis, step in enumerate(corner) if step)
         earlier, stride = place - size ** (len(grid) - 1 - axis), math.prod(grid[axis + 1 :])
         flat[:, place, :-stride] = flat[:, earlier, stride:]
-        np.moveaxis(found[:, place], 2 + axis, 0)[-1] = np.moveaxis(found[:, earlier], 2 + axis, 0)[0]
+        found[:, place].swapaxes(2 + axis, 0)[-1] = found[:, earlier].swapaxes(2 + axis, 0)[0]
     inside: Any = [slice(side - size + 1) for side in grid]
     return found if periodic else found[..., *inside]
 

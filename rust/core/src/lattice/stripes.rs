@@ -3,18 +3,23 @@
 //! Within a colour of a regular lattice, neighbours lie at only a few distances in storage. A few
 //! shifted, masked loads therefore fetch one neighbour for each of 256 sites.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::colouring::slots_by_colour;
 use super::{Lattice, Stencils};
 use crate::lanes::bits::{BIT_LANES, Word};
 
 /// Some lanes' neighbours, which lie as far apart as the lanes do.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Stretch {
     pub lanes: Word,
-    /// The slot that lane 0 would read, plus [`BIT_LANES`] to keep it positive.
-    pub first: usize,
+    /// In slots, from each lane to its neighbour.
+    pub offset: isize,
 }
 
 /// One entry of each lane's stencil.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Rank {
     pub stretches: Vec<Stretch>,
     /// The lanes in which it reverses the sign of its product.
@@ -22,9 +27,8 @@ pub struct Rank {
 }
 
 /// The sites of one colour and one kind in a vector of 256 slots.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Group {
-    pub vector: usize,
     pub kind: usize,
     pub used: Word,
     pub ranks: Vec<Rank>,
@@ -35,7 +39,8 @@ pub struct Stripes {
     pub slots: Vec<u32>,
     /// How many vectors they fill.
     pub vectors: usize,
-    pub groups: Vec<Group>,
+    /// Each with its vector. Equal ones are shared, so that those of a large lattice stay in the cache.
+    pub groups: Vec<(usize, Arc<Group>)>,
     /// Nanoseconds, roughly, for one sweep.
     pub cost: usize,
 }
@@ -58,16 +63,15 @@ impl Stripes {
         };
         for (site, &slot) in slots.iter().enumerate() {
             let (group, lane) = (&mut groups[sorted[site] as usize / BIT_LANES], slot as usize % BIT_LANES);
-            group.vector = slot as usize / BIT_LANES;
             let span = stencils.others.rows().span(site);
             group.kind = stencils.kind_of[site] as usize;
             group.used.set(lane, true);
-            group.ranks.resize_with(span.len(), || Rank { stretches: vec![], negated: Word::default() });
+            group.ranks.resize_with(span.len(), Rank::default);
             for (Rank { stretches, negated }, entry) in group.ranks.iter_mut().zip(span) {
-                let first = slots[stencils.others.entries[entry] as usize] as usize + BIT_LANES - lane;
+                let offset = slots[stencils.others.entries[entry] as usize] as isize - slot as isize;
                 let known =
-                    stretches.iter().rposition(|stretch| stretch.first == first).unwrap_or_else(|| {
-                        stretches.push(Stretch { lanes: Word::default(), first });
+                    stretches.iter().rposition(|stretch| stretch.offset == offset).unwrap_or_else(|| {
+                        stretches.push(Stretch { lanes: Word::default(), offset });
                         cost += STRETCH_COST;
                         stretches.len() - 1
                     });
@@ -75,6 +79,12 @@ impl Stripes {
                 negated.set(lane, stencils.negated.get(entry) == Some(&true));
             }
         }
-        Self { slots, vectors, groups, cost }
+        let mut distinct = HashSet::<Arc<Group>>::new();
+        let shared = |(index, group): (usize, &Group)| {
+            let known = distinct.get(group).cloned().unwrap_or_else(|| Arc::new(group.clone()));
+            distinct.insert(Arc::clone(&known));
+            (index % vectors, known)
+        };
+        Self { slots, vectors, groups: groups.iter().enumerate().map(shared).collect(), cost }
     }
 }

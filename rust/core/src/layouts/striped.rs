@@ -10,7 +10,7 @@ use crate::lanes::bits::{BIT_LANES, Bits, filled};
 use crate::lanes::coins::Temperatures;
 use crate::lanes::random::{Rng, Streams};
 use crate::lanes::{Seed, vectorised};
-use crate::lattice::stripes::{Group, Rank};
+use crate::lattice::stripes::Rank;
 use crate::meter::Meter;
 use crate::models::{Ising, Spins};
 use crate::observables::Sums;
@@ -95,15 +95,15 @@ impl Striped {
             Order::new(update.traversal(), &mut self.rng, || unreachable!("stripes take a fixed order"));
         let mut sweeps = Sweeps { count, order, cost: stripes.cost / stripes.groups.len(), meter };
         vectorised!(simd => sweeps.run(stripes.groups.len(), #[inline(always)] |index, _| {
-            let group = &stripes.groups[index];
-            let place = place_of(group);
+            let (vector, group) = (stripes.groups[index].0, &*stripes.groups[index].1);
+            let place = place_of(vector);
             let (own, shape) = (u64x4::from_slice(simd, &words[place.clone()]), &table.shapes[group.kind][..]);
             let moves = &mut table.kinds[group.kind];
             let flips = with_shape!(shape, true, shape => moves.accepted::<_, Ising, 1>(
                 shape,
                 ([own], [!own]),
                 #[inline(always)]
-                |entry| ([fetch(simd, words, &group.ranks[entry])], filled(simd, false)),
+                |entry| ([fetch(simd, words, vector, &group.ranks[entry])], filled(simd, false)),
                 &mut self.streams,
             ));
             (own ^ (flips & group.used.load(simd))).store_slice(&mut words[place]);
@@ -126,17 +126,17 @@ impl Striped {
 
 /// The words that hold its spins.
 #[inline(always)]
-fn place_of(group: &Group) -> Range<usize> {
-    (group.vector + 1) * WORDS..(group.vector + 2) * WORDS
+fn place_of(vector: usize) -> Range<usize> {
+    (vector + 1) * WORDS..(vector + 2) * WORDS
 }
 
 /// In each lane, the spin of this rank, reversed where its product is negated.
 #[inline(always)]
-fn fetch<S: Simd>(simd: S, words: &[u64], rank: &Rank) -> Bits<S> {
+fn fetch<S: Simd>(simd: S, words: &[u64], vector: usize, rank: &Rank) -> Bits<S> {
     let mut others = filled(simd, false);
     for stretch in &rank.stretches {
-        let (near, shift) =
-            (&words[stretch.first / 64..stretch.first / 64 + WORDS + 1], (stretch.first % 64) as u32);
+        let first = ((vector + 1) * BIT_LANES).wrapping_add_signed(stretch.offset);
+        let (near, shift) = (&words[first / 64..first / 64 + WORDS + 1], (first % 64) as u32);
         let (low, high) = (u64x4::from_slice(simd, &near[..WORDS]), u64x4::from_slice(simd, &near[1..]));
         others |= ((low >> shift) | ((high << 1) << (63 - shift))) & stretch.lanes.load(simd);
     }
@@ -208,14 +208,14 @@ impl Sums for Striped {
         let (stripes, kinds) = (self.system.stripes(), &self.system.stencils().kinds);
         // For each shell of each kind, the sum of its products.
         let mut sums: Vec<_> = kinds.iter().map(|shells| vec![0i64; shells.len()]).collect();
-        vectorised!(simd => for group in &stripes.groups {
+        vectorised!(simd => for &(vector, ref group) in &stripes.groups {
             let (used, mut ranks) = (group.used.load(simd), group.ranks.iter());
             for (shell, sum) in kinds[group.kind].iter().zip(&mut sums[group.kind]) {
                 let mut broken = filled(simd, false);
                 for _ in 0..shell.count {
-                    let mut product = u64x4::from_slice(simd, &self.words[place_of(group)]);
+                    let mut product = u64x4::from_slice(simd, &self.words[place_of(vector)]);
                     for rank in ranks.by_ref().take(shell.others) {
-                        product ^= fetch(simd, &self.words, rank);
+                        product ^= fetch(simd, &self.words, vector, rank);
                     }
                     broken += (product & used).count_ones();
                 }
@@ -232,7 +232,8 @@ impl Sums for Striped {
     fn site_sums(&mut self, sites: &[u32]) -> Vec<Vec<f64>> {
         if sites.len() == self.system.sites() {
             let groups = self.system.stripes().groups.iter();
-            let words = groups.flat_map(|group| group.used.0.iter().zip(&self.words[place_of(group)]));
+            let words =
+                groups.flat_map(|(vector, group)| group.used.0.iter().zip(&self.words[place_of(*vector)]));
             let down: u32 = words.map(|(used, word)| (used & word).count_ones()).sum();
             return vec![vec![sites.len() as f64 - 2.0 * f64::from(down)]];
         }

@@ -39,7 +39,7 @@ class Model(Immutable, ABC):
     #: Whatever its couplings, the sides of the model must be multiples of this.
     period: ClassVar[int] = 1
     #: The updates that ``update="auto"`` combines, of those that fit the couplings.
-    default_updates: ClassVar[tuple[str, ...]] = ("wolff", "metropolis")
+    default_updates: ClassVar[dict[str, int]] = {"wolff": 1, "metropolis": 1}
 
     lattice: Lattice
     spins: Spins

@@ -16,7 +16,9 @@ from .spins import SIGNS, Angles, Directions, Labels, SpinGroup, UnitVectors
 from .symmetry import Symmetry
 from .terms import Product
 
-_CONTINUOUS_UPDATES = ("wolff", "metropolis", "overrelaxation")
+#: Only Metropolis changes the energy of spin waves. Three sweeps for each cluster take a third less time
+#: for a sample than one does, and four gain nothing more.
+_CONTINUOUS_UPDATES = {"wolff": 1, "metropolis": 3, "overrelaxation": 3}
 #: Mean-field theory less the reaction of a spin on itself (Bethe) still lies above the transition.
 #: That takes off the share 1/z, but never more than on the square lattice.
 LEAST_MEAN_FIELD_SHARE = 0.75

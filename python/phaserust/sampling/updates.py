@@ -71,8 +71,9 @@ def resolve(model: Model, update: UpdateLike) -> Schedule:
     if is_auto(update):
         # With frustration, clusters fill the lattice long before it orders, and achieve nothing.
         useless = CLUSTERS if model.is_frustrated else ()
+        usual = model.default_updates.items()
         return tuple(
-            Update(name) for name in model.default_updates if name not in useless and fits(model, name)
+            Update(name, steps) for name, steps in usual if name not in useless and fits(model, name)
         )
     entries = update if isinstance(update, Sequence) and not isinstance(update, str) else [update]
     if len(entries) == 2 and isinstance(entries[1], int):

@@ -4,19 +4,19 @@ use std::f64::consts::{LN_2, LOG2_E, PI, SQRT_2, TAU};
 
 use super::real::Real;
 
-/// The coefficients `sign^k / (first + step k)!`, or without the factorial.
-const fn series(first: usize, step: usize, sign: f64, factorial: bool) -> [f64; 20] {
+/// The coefficients `base^k / (first + step k)!`, or without the factorial.
+const fn series(first: usize, step: usize, base: f64, factorial: bool) -> [f64; 20] {
     let mut coefficients = [0.0; 20];
-    let mut k = 0;
+    let (mut k, mut power) = (0, 1.0);
     while k < coefficients.len() {
         let mut factor = first + step * k;
-        let mut coefficient = if k % 2 == 1 { sign } else { 1.0 };
+        let mut coefficient = power;
         while factor > 1 {
             coefficient /= factor as f64;
             factor = if factorial { factor - 1 } else { 1 };
         }
         coefficients[k] = coefficient;
-        k += 1;
+        (k, power) = (k + 1, power * base);
     }
     coefficients
 }
@@ -25,7 +25,7 @@ const EXP: [f64; 20] = series(0, 1, 1.0, true);
 const SIN: [f64; 20] = series(1, 2, -1.0, true);
 const COS: [f64; 20] = series(0, 2, -1.0, true);
 const ATAN: [f64; 20] = series(1, 2, -1.0, false);
-const ATANH: [f64; 20] = series(1, 2, 1.0, false);
+const ATANH_OF_HALF: [f64; 20] = series(1, 2, 0.25, false);
 
 /// Horner's rule, with as many terms as single or double precision needs.
 #[inline(always)]
@@ -49,10 +49,16 @@ pub fn exp<R: Real>(x: R) -> R {
 /// The natural logarithm of a positive, normal number.
 #[inline(always)]
 pub fn ln<R: Real>(x: R) -> R {
+    -minus_ln(x)
+}
+
+/// `-ln x`, with the sign folded into the constants.
+#[inline(always)]
+pub fn minus_ln<R: Real>(x: R) -> R {
     let (mantissa, exponent) = x.split_exponent();
-    // ln m = 2 artanh r.
-    let ratio = (mantissa - x.constant(1.0)) / (mantissa + x.constant(1.0));
-    (ratio + ratio).mul_add(polynomial(ratio * ratio, &ATANH, 4, 10), exponent * x.constant(LN_2))
+    let ratio = (x.constant(1.0) - mantissa) / mantissa.mul_add(x.constant(0.5), x.constant(0.5));
+    // ln m = -2 artanh(r/2), and the series is that of artanh(r/2)/(r/2).
+    ratio.mul_add(polynomial(ratio * ratio, &ATANH_OF_HALF, 4, 10), exponent * x.constant(-LN_2))
 }
 
 /// The cosine and sine of an angle given in turns.

@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x4, u64x8};
 
-use super::math::ln;
+use super::math::minus_ln;
 use super::real::{Float, Real};
 use super::{LANES, vectorised};
 
@@ -87,7 +87,7 @@ impl<S: Simd> Noise<f64x8<S>> for Wide<S> {
 
     #[inline(always)]
     fn exponential(&mut self) -> f64x8<S> {
-        -ln::<f64x8<S>>(self.uniform())
+        minus_ln::<f64x8<S>>(self.uniform())
     }
 }
 
@@ -252,7 +252,7 @@ impl Streams {
             });
             // In one loop with the generator, the logarithm is too long a chain for the processor to overlap.
             for chunk in values.as_chunks_mut::<LANES>().0 {
-                *chunk = (-ln(f32x16::load_array_ref(simd, chunk))).to_array();
+                *chunk = minus_ln(f32x16::load_array_ref(simd, chunk)).to_array();
             }
         });
     }

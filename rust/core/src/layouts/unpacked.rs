@@ -10,7 +10,7 @@ use crate::lanes::{Aligned, LANES, Seed, each, vectorised};
 use crate::lattice::Graph;
 use crate::lattice::flood::FloodCost;
 use crate::meter::Meter;
-use crate::models::{Spins, Value};
+use crate::models::{Spins, Value, renormalise};
 use crate::observables::Sums;
 use crate::observables::sums;
 use crate::updates::Traversal;
@@ -26,6 +26,8 @@ use crate::{Result, System, Term, Update};
 
 /// Nanoseconds, roughly, for an attempt at one vector of spins.
 pub const ATTEMPT_COST: usize = 20;
+/// Rounding changes the length of a spin by about 10⁻⁷ in a move, and so by less than 10⁻⁶ in so many sweeps.
+const RENORMALISED_EVERY: usize = 16;
 
 pub struct Unpacked<M, const D: usize> {
     spins: M,
@@ -44,6 +46,8 @@ pub struct Unpacked<M, const D: usize> {
     site_rng: Rng,
     workspace: Workspace,
     forecast: Forecast,
+    /// In sweeps.
+    until_renormalised: usize,
 }
 
 /// Evaluates `$body` with `$like` a vector across the chains of a bundle, or a number for one chain.
@@ -110,10 +114,25 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
             site_rng: Rng::new(seed.child(2)),
             workspace: Workspace::default(),
             forecast: Forecast::default(),
+            until_renormalised: RENORMALISED_EVERY,
         }
     }
 
-    fn sweep(&mut self, rule: impl Rule, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
+    /// Sweeps, and now and then gives continuous spins their unit length back.
+    fn sweep(&mut self, rule: impl Rule, update: Update, mut count: usize, meter: &mut Meter) -> Result<()> {
+        while !M::DISCRETE && count >= self.until_renormalised {
+            self.apply(rule, update, self.until_renormalised, meter)?;
+            count -= std::mem::replace(&mut self.until_renormalised, RENORMALISED_EVERY);
+            let mut planes = Planes::<D>::new(self.values.view_mut());
+            vectorised!(simd => for vector in 0..planes.0[0].len() / LANES {
+                planes.set(vector, renormalise(planes.get(singles(simd), vector)));
+            });
+        }
+        self.until_renormalised = self.until_renormalised.saturating_sub(count);
+        self.apply(rule, update, count, meter)
+    }
+
+    fn apply(&mut self, rule: impl Rule, update: Update, count: usize, meter: &mut Meter) -> Result<()> {
         let (model, graph) = ((self.spins, &self.states[..]), graph(&self.system, self.layout));
         let planes = Planes::new(self.values.view_mut());
         let order = Order::new(update.traversal(), &mut self.site_rng, || graph.links());

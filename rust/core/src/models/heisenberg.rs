@@ -1,6 +1,6 @@
 //! The Heisenberg model: unit vectors in three dimensions.
 
-use super::{Abilities, Spins, polar, renormalise};
+use super::{Abilities, Spins, polar};
 use crate::lanes::each;
 use crate::lanes::math::{cos_sin, exp, ln};
 use crate::lanes::random::{Noise, Rng, normal_pair};
@@ -75,10 +75,10 @@ fn rotate<R: Float>(spin: [R; 3], w: R, axis: [R; 3]) -> [R; 3] {
     let once = cross(axis, spin);
     let twice = cross(axis, once);
     let factor = w.splat(2.0) / (w * w + Heisenberg.pair(axis, axis));
-    renormalise(each(
+    each(
         #[inline(always)]
-        |c| spin[c] + factor * (w * once[c] + twice[c]),
-    ))
+        |c| factor.mul_add(w.mul_add(once[c], twice[c]), spin[c]),
+    )
 }
 
 #[inline(always)]

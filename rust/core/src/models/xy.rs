@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use super::{Abilities, Spins, polar, renormalise};
+use super::{Abilities, Spins, polar};
 use crate::lanes::math::{cos_sin, direction, ln};
 use crate::lanes::random::{Noise, Rng};
 use crate::lanes::real::Float;
@@ -71,8 +71,8 @@ impl Spins<2> for Xy {
 
 /// Turns a spin by twice the angle of `(a, b)`, with no trigonometry.
 #[inline(always)]
-fn turn<R: Float>(spin: [R; 2], a: R, b: R) -> [R; 2] {
+fn turn<R: Float>([x, y]: [R; 2], a: R, b: R) -> [R; 2] {
     let factor = (b + b) / b.mul_add(b, a * a);
-    let ([x, y], versine, sine) = (renormalise(spin), factor * b, factor * a);
+    let (versine, sine) = (factor * b, factor * a);
     [(-y).mul_add(sine, (-x).mul_add(versine, x)), x.mul_add(sine, (-y).mul_add(versine, y))]
 }

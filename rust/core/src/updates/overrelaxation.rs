@@ -4,7 +4,7 @@ use super::sweep::{Candidates, Conditions, Rule};
 use crate::lanes::each;
 use crate::lanes::random::Noise;
 use crate::lanes::real::Float;
-use crate::models::{Spins, Surroundings, renormalise};
+use crate::models::{Spins, Surroundings};
 
 #[derive(Clone, Copy)]
 pub struct Overrelaxation;
@@ -24,9 +24,9 @@ impl Rule for Overrelaxation {
         let square = spins.pair(field, field);
         // Without a field every direction has the same energy, and the spin simply reverses.
         let factor = (spins.pair(field, spin) * 2.0 / square).only(square.splat(1e-30).less(square));
-        renormalise(each(
+        each(
             #[inline(always)]
-            |c| factor * field[c] - spin[c],
-        ))
+            |c| factor.mul_add(field[c], -spin[c]),
+        )
     }
 }

@@ -140,12 +140,12 @@ class Curves:
 
     def at(self, temperatures: float | Reals) -> Averages:
         """One value for each replicate, at one temperature or at one for each replicate."""
-        column = np.broadcast_to(temperatures, len(self.reweighting.sums))[:, None]
-        return {name: own[:, 0] for name, own in self(column).items()}
+        return {name: own[:, 0] for name, own in self(np.reshape(temperatures, (-1, 1))).items()}
 
-    def slope(self, name: str, temperatures: float | Reals) -> Reals:
+    def slope(self, name: str, temperatures: float | Reals, errors: bool = True) -> Reals:
         step = _STEP * self.width(float(np.ravel(temperatures)[0]))
-        return (self.at(temperatures + step)[name] - self.at(temperatures - step)[name]) / (2 * step)
+        below, above = self(np.reshape(temperatures, (-1, 1)) + np.array([-step, step]), errors)[name].T
+        return np.asarray((above - below) / (2 * step))
 
     def best(self, score: Callable[[Averages], Reals], guess: float) -> tuple[float, int]:
         """The covered temperature near a guess with the highest score, and −1 or 1 if it is at an end."""

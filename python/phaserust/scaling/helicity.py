@@ -113,7 +113,7 @@ def _solve(
         if moves:
             require_cover(source, sizes, guess)
         stiffness = by_size([own.at(guess)["stiffness"] for own in curves])
-        slopes = np.array([own.slope("stiffness", guess)[0] for own in curves])
+        slopes = np.array([own.slope("stiffness", guess, errors=False)[0] for own in curves])
         distances = np.linspace(_NEAREST, _FARTHEST, 2000)
         distance = distances[np.abs(form(distances + logarithms[-1]) - stiffness.value[-1]).argmin()]
         expected = form(distance + logarithms)

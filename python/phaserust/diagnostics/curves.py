@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.checks import Array, Reals
+from ..networks.encoding import Shown
 from ..stats.estimates import jsonable
 from .folds import Folds
 from .peaks import SIGNIFICANCE, significant_peaks
@@ -54,10 +55,13 @@ class Curve(Peaked):
         score_of_all: Callable[[], Sequence[Array]] | None = None,
         trainings: Sequence[Training] = (),
         log_ratio: Array | None = None,
+        shown: Shown | None = None,
     ) -> None:
         self.name, self.guesses, self.networks = name, folds.guesses, networks or []
         self.folds, self.decisions, self.score = folds, decisions, score
         self.parameter, self._score_of_all, self._trainings = folds.parameter, score_of_all, trainings
+        #: All samples, as the networks see them.
+        self.shown = shown
         self._log_ratio = score if log_ratio is None else log_ratio
         correct = decisions == folds.truth
         self.replicates = folds.mean_replicates(correct)

@@ -12,7 +12,7 @@ from .._base.checks import Array, child_seed, resolve_seed, row_batches
 from .._base.threads import one_blas_thread
 from ..data.snapshots import Snapshots
 from ..networks import CNN
-from ..networks.encoding import Encoding
+from ..networks.encoding import Encoding, Shown
 from .curves import Curve
 from .folds import Folds
 from .scans import confusion_scan
@@ -44,8 +44,8 @@ def other_detectors(curve: Curve) -> dict[str, Curve | Signal]:
     if curve.folds.data.model:
         found["energy_histogram"] = energy_histogram(curve.folds)
     found["pca"] = principal_components(curve.folds)
-    if curve.networks:
-        found["prediction"] = prediction(curve)
+    if curve.shown:
+        found["prediction"] = prediction(curve, curve.shown)
     return found
 
 
@@ -93,7 +93,7 @@ def principal_components(folds: Folds) -> Signal:
     return Smoother(folds).derivative(score if rises else -score)
 
 
-def prediction(curve: Curve) -> Signal:
+def prediction(curve: Curve, shown: Shown) -> Signal:
     """A linear regression on the first layer of each fold's network.
 
     A regression that could resolve every value would have the slope one everywhere; a weak
@@ -102,7 +102,7 @@ def prediction(curve: Curve) -> Signal:
     data, predicted = curve.folds.data, []
     for network, (train, test) in zip(curve.networks, curve.folds.splits, strict=True):
         train = np.random.default_rng(child_seed(curve.folds.seed, 4)).permutation(train)[:5000]
-        seen, unseen = (network.activations(data.configurations[rows]) for rows in (train, test))
+        seen, unseen = (network.activations_of(shown.part(rows)) for rows in (train, test))
         if not isinstance(network, CNN):
             seen, unseen = np.abs(seen), np.abs(unseen)
         regression = make_pipeline(StandardScaler(), Ridge(alpha=0.1 * len(train))).fit(

@@ -105,8 +105,7 @@ def confusion_scan(
         return _curve(str(name), folds, _train_separately(folds, copies, samples, progress), [])
     shown = network.shown(samples)
     networks, logits = _train_with_heads(folds, copies, shown, progress)
-    # A view of everything keeps the histograms, and lets go of any prepared copy of the samples.
-    return _curve(str(name), folds, logits, networks, shown.part(slice(None)))
+    return _curve(str(name), folds, logits, networks, shown)
 
 
 def own_features(network: Any) -> str | None:
@@ -184,7 +183,7 @@ def _curve(
     score_of_all = partial(_estimates_of_all, folds, networks, shown) if use_all and shown else None
     joined = np.concatenate(held_out)
     return Curve(
-        name, folds, joined > 0, _estimate(folds, joined), networks, score_of_all, trainings, log_ratio
+        name, folds, joined > 0, _estimate(folds, joined), networks, score_of_all, trainings, log_ratio, shown
     )
 
 
@@ -200,7 +199,8 @@ def _estimate(folds: Folds, logits: Array) -> Reals:
 
 def _estimates_of_all(folds: Folds, networks: list[Network], shown: Shown) -> list[Array]:
     """For every sample: that of all networks together, and then that of each."""
-    each = [_estimate(folds, network.logits_of(shown)) for network in networks]
+    parts = map(shown.part, row_batches(len(shown.samples), len(folds.guesses)))
+    each = np.hstack([[_estimate(folds, network.logits_of(part)) for network in networks] for part in parts])
     return [np.mean(each, axis=0), *each]
 
 

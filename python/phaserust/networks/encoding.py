@@ -163,8 +163,14 @@ class Shown:
 
     @cached_property
     def prepared(self) -> Array:
-        return self.encoding.prepare(self.samples)
+        found = self.encoding.prepare(self.samples)
+        is_view = found.shape == self.samples.shape and np.may_share_memory(found, self.samples)
+        return self.samples if is_view else found
 
     def part(self, rows: Array | slice) -> "Shown":
+        """Some of the samples, with what is known of them already."""
         histograms = {size: shares[rows] for size, shares in self.histograms.items()}
-        return Shown(self.encoding, self.samples[rows], histograms)
+        part = Shown(self.encoding, self.samples[rows], histograms)
+        if "prepared" in vars(self):
+            part.prepared = part.samples if self.prepared is self.samples else self.prepared[rows]
+        return part

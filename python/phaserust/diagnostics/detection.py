@@ -102,7 +102,7 @@ def prediction(curve: Curve, shown: Shown) -> Signal:
     data, predicted = curve.folds.data, []
     for network, (train, test) in zip(curve.networks, curve.folds.splits, strict=True):
         train = np.random.default_rng(child_seed(curve.folds.seed, 4)).permutation(train)[:5000]
-        seen, unseen = (network.activations_of(shown.part(rows)) for rows in (train, test))
+        seen, unseen = (network.activations_of(shown, rows) for rows in (train, test))
         if not isinstance(network, CNN):
             seen, unseen = np.abs(seen), np.abs(unseen)
         regression = make_pipeline(StandardScaler(), Ridge(alpha=0.1 * len(train))).fit(

@@ -222,7 +222,7 @@ def _all_guesses(
     network: Network, shown: Shown, labels: Array, train: Array, test: Array
 ) -> tuple[Network, Array]:
     network.fit_rows(shown, train, labels)
-    return network, network.logits_of(shown.part(test))
+    return network, network.logits_of(shown, test)
 
 
 def _one_guess(network: Any, samples: Array, above: Array, train: Array, test: Array) -> Array:

@@ -93,7 +93,7 @@ class Network(ClassifierMixin, BaseEstimator):
         with progress_bar(f"Training {type(self).__name__}", 1, self.progress) as report:
             for _ in range(_ATTEMPTS):
                 self._train(shown, rows, targets, rng, report)
-                if not (failure := self._failure(samples[rows[checked]], targets[checked] > 0)):
+                if not (failure := self._failure(shown, rows[checked], targets[checked] > 0)):
                     return self
         del self.classes_
         raise TrainingError(f"{type(self).__name__} failed to train in {_ATTEMPTS} attempts: {failure}")
@@ -121,8 +121,8 @@ class Network(ClassifierMixin, BaseEstimator):
         self.classes_, self.exclusive_ = classes, len(classes) > 2
         return np.asarray(index[:, None] == np.arange(len(classes)))[:, int(not self.exclusive_) :]
 
-    def _failure(self, samples: Array, truth: Array) -> str | None:
-        logits = self._outputs(samples)
+    def _failure(self, shown: Shown, rows: Array, truth: Array) -> str | None:
+        logits = self.logits_of(shown, rows)
         if not np.isfinite(logits).all():
             return "its weights are not finite; lower learning_rate"
         decisions = logits == logits.max(axis=1, keepdims=True) if self.exclusive_ else logits > 0
@@ -134,6 +134,7 @@ class Network(ClassifierMixin, BaseEstimator):
             return None
         if isinstance(self.model, Space):
             return None
+        samples = shown.samples[rows]
         if self.model is None:
             simple = {"the mean input": np.abs(samples.reshape(len(samples), -1).mean(axis=1))}
         else:
@@ -165,9 +166,11 @@ class Network(ClassifierMixin, BaseEstimator):
         return self.activations_of(Shown(encoding, samples))
 
     @one_blas_thread
-    def activations_of(self, shown: Shown) -> Array:
-        batches = row_batches(len(shown.samples), shown.samples[0].size, 2**22)
-        return np.concatenate([self._activations(shown.part(batch)) for batch in batches])
+    def activations_of(self, shown: Shown, rows: Array | None = None) -> Array:
+        """Of these rows, or of all."""
+        batches = row_batches(len(shown.samples if rows is None else rows), shown.samples[0].size, 2**21)
+        parts = (shown.part(batch if rows is None else rows[batch]) for batch in batches)
+        return np.concatenate(list(map(self._activations, parts)))
 
     def encoding_for(self, samples: Array) -> Encoding:
         return self.encoding_
@@ -181,9 +184,9 @@ class Network(ClassifierMixin, BaseEstimator):
         return logits[:, 0] if logits.shape[1] == 1 else logits
 
     @one_blas_thread
-    def logits_of(self, shown: Shown) -> Array:
+    def logits_of(self, shown: Shown, rows: Array | None = None) -> Array:
         """``[sample, head]``."""
-        return self._logits(self.activations_of(shown))
+        return self._logits(self.activations_of(shown, rows))
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, or of each head's one."""

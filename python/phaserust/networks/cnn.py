@@ -31,7 +31,7 @@ class _Recipe(NamedTuple):
 _FEW_STATES = _Recipe(256, 0.02, 8, (1000, 1200), 0.0, 0.5, 2.5, 12.0)
 _DENSE = _Recipe(60, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0, 1.0)
 # Raw angles kill hidden units unless these start well inside their active side.
-_CONTINUOUS = _Recipe(32, 0.015, 2, (1000, 2000), 0.0, 2.0, 3.0, 10.0)
+_CONTINUOUS = _Recipe(32, 0.015, 2, (1000, 1400), 0.0, 2.0, 3.0, 10.0)
 
 #: The patterns are shown under this many random symmetries, which are then used again.
 _VIEWS = 256
@@ -231,7 +231,10 @@ class CNN(Network):
         kernels, hidden, hidden_biases, output, _ = layers.weights
         kernels[:, :-1] = rng.normal(size=kernels[:, :-1].shape) / np.sqrt(shape[1] - 1)
         if self.encoding_.features == "angles" and self.kernel_size > 1:
-            # Only differences of angles mean anything, and half the kernels start out blind to small ones.
+            # Only differences of angles mean anything. A kernel that mixes several of them can stay stuck, so
+            # each starts near that of a random pair. Half of them start out blind to small differences.
+            ranks = kernels[:, :-1].argsort(axis=1).argsort(axis=1)
+            kernels[:, :-1] = 0.2 * kernels[:, :-1] + 0.7 * (ranks == 0) - 0.7 * (ranks == 1)
             kernels[:, :-1] -= kernels[:, :-1].mean(axis=1, keepdims=True)
             kernels[::2, -1] = -np.abs(kernels[::2]).sum(axis=1) / 2
         space = self.encoding_.space

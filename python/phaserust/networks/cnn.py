@@ -29,9 +29,11 @@ class _Recipe(NamedTuple):
 
 
 _FEW_STATES = _Recipe(256, 0.02, 8, (1000, 1200), 0.0, 0.5, 2.5, 12.0)
+_POOLED = _Recipe(32, 0.015, 6, (2000, 5000), 0.0, 2.0, 3.0, 10.0)
+_POOLED_ANGLES = _POOLED._replace(epochs=2, steps=(1000, 1400))
 _DENSE = _Recipe(60, 0.003, 5, (600, 3000), 1e-4, 0.5, 1.0, 1.0)
 # Raw angles kill hidden units unless these start well inside their active side.
-_CONTINUOUS = _Recipe(32, 0.015, 2, (1000, 1400), 0.0, 2.0, 3.0, 10.0)
+_DENSE_ANGLES = _Recipe(32, 0.02, 8, (2500, 10_000), 0.0, 2.0, 1.0, 2.0)
 
 #: The patterns are shown under this many random symmetries, which are then used again.
 _VIEWS = 256
@@ -59,7 +61,7 @@ class CNN(Network):
     alpha, learning_rate : float, optional
         The L2 penalty, and the rate, which falls linearly to zero. The defaults suit the input.
     n_steps : int, optional
-        Batches to train on; by default from 600 to 3,000, by the input and its size.
+        Batches to train on; by default from 600 to 10,000, by the input and its size.
     symmetries : bool
         Turn this off if the classes are not symmetric, such as the sign of m.
     random_state : int, optional
@@ -184,8 +186,10 @@ class CNN(Network):
         read, sites = self._reader(shown), shown.prepared[0].size
         sample = read(rng.permutation(rows)[: np.clip(2**19 // sites, 8, 512)], None)
         by_pattern = sample.shares is not None
-        recipe = _CONTINUOUS if self.pooling or self.encoding_.features == "angles" else _DENSE
-        recipe = _FEW_STATES if by_pattern else recipe
+        if self.encoding_.features == "angles":
+            recipe = _POOLED_ANGLES if self.pooling else _DENSE_ANGLES
+        else:
+            recipe = _FEW_STATES if by_pattern else _POOLED if self.pooling else _DENSE
         # A large lattice averages over many patches by itself, so it needs fewer samples.
         shrink = 1 if by_pattern else min(1, 2048 / sites)
         size = max(8, int(recipe.batch * shrink))

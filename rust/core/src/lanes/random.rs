@@ -258,18 +258,45 @@ impl Streams {
     }
 }
 
-/// Random numbers that fill every lane of values like the first.
-pub struct Lanewise<'a, R>(pub R, pub &'a mut Rng);
+/// Random numbers that fill every lane of values like `like`.
+pub struct Lanewise<'a, R> {
+    like: R,
+    pub rng: &'a mut Rng,
+    uniform: Option<R>,
+    exponential: Option<R>,
+}
+
+impl<'a, R: Float> Lanewise<'a, R> {
+    #[inline(always)]
+    pub fn new(like: R, rng: &'a mut Rng) -> Self {
+        Self { like, rng, uniform: None, exponential: None }
+    }
+
+    /// Draws the next number of each kind now. A refill in the middle of a kernel makes it spill its vectors.
+    #[inline(always)]
+    pub fn draw_ahead(&mut self) {
+        let Rng { streams, uniforms, exponentials, .. } = self.rng;
+        let uniform = uniforms.take(R::LANES, |values| streams.fill_uniforms(values));
+        let exponential = exponentials.take(R::LANES, |values| streams.fill_exponentials(values));
+        (self.uniform, self.exponential) = (Some(self.like.read(uniform)), Some(self.like.read(exponential)));
+    }
+}
 
 impl<R: Float> Noise<R> for Lanewise<'_, R> {
     #[inline(always)]
     fn uniform(&mut self) -> R {
-        self.0.read(self.1.uniforms(R::LANES))
+        match self.uniform.take() {
+            Some(drawn) => drawn,
+            None => self.like.read(self.rng.uniforms(R::LANES)),
+        }
     }
 
     #[inline(always)]
     fn exponential(&mut self) -> R {
-        self.0.read(self.1.exponentials(R::LANES))
+        match self.exponential.take() {
+            Some(drawn) => drawn,
+            None => self.like.read(self.rng.exponentials(R::LANES)),
+        }
     }
 }
 

@@ -156,7 +156,7 @@ impl<M: Spins<D>, const D: usize> Unpacked<M, D> {
         let mut sweeps =
             Sweeps { count, order: Order::Random(&mut self.site_rng, links), cost: 3 * ATTEMPT_COST, meter };
         across_chains!(self.layout, like => {
-            let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise(like, &mut self.rng));
+            let (mut sign, noise) = (like.read(&self.signs), &mut Lanewise::new(like, &mut self.rng));
             let result = skewed::run(&mut sweeps, (skew, &mut sign), &links, planes, self.conditions.read(like), noise);
             sign.write(&mut self.signs);
             result
@@ -228,7 +228,7 @@ impl<M: Spins<D>, const D: usize> Bundle for Unpacked<M, D> {
         let vectors = planes.0[0].len() / LANES - 1;
         if configurations.iter().any(Option::is_none) {
             vectorised!(simd => for vector in 0..vectors {
-                planes.set(vector, spins.encode(spins.random(&mut Lanewise(singles(simd), &mut self.rng))));
+                planes.set(vector, spins.encode(spins.random(&mut Lanewise::new(singles(simd), &mut self.rng))));
             });
         }
         for (lane, configuration) in configurations.iter().enumerate() {

@@ -52,7 +52,7 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     meter: &mut Meter,
 ) -> Result<(usize, usize)> {
     let (like, edges) = (conditions.beta, system.lattice().edges());
-    let noise = &mut Lanewise(like, rng);
+    let noise = &mut Lanewise::new(like, rng);
     let mirror = spins.mirror(noise);
     let strength = conditions.coupling * conditions.beta;
     let mut projections = vec![like; system.sites()];
@@ -70,7 +70,7 @@ pub fn reflect_clusters<S: Simd, M: Spins<D>, const D: usize>(
     }
     let mut cluster = vec![0u16; system.sites()];
     for lane in 0..chains {
-        cluster[noise.1.below(system.sites())] |= 1 << lane;
+        cluster[noise.rng.below(system.sites())] |= 1 << lane;
     }
     let passes =
         system.flood_order().flood(&mut cluster, &bonds, |lanes| lanes != 0, (FloodCost::NUMBERS, meter))?;

@@ -20,6 +20,8 @@ impl Metropolis {
 }
 
 impl Rule for Metropolis {
+    const TESTS_PROPOSALS: bool = true;
+
     #[inline(always)]
     fn apply<R: Float, M: Spins<D>, const D: usize>(
         self,

@@ -36,6 +36,9 @@ pub struct Candidates<'a, R, const D: usize> {
 
 /// Gives one spin its next value.
 pub trait Rule: Copy {
+    /// Whether each attempt draws a proposal, and an exponential number to test it with.
+    const TESTS_PROPOSALS: bool = false;
+
     fn apply<R: Float, M: Spins<D>, const D: usize>(
         self,
         spins: M,
@@ -340,9 +343,9 @@ impl Sweeps<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn apply<R: Float, M: Spins<D>, const D: usize>(
+    pub fn apply<R: Float, U: Rule, M: Spins<D>, const D: usize>(
         &mut self,
-        rule: impl Rule,
+        rule: U,
         (spins, states): (M, &[[f32; D]]),
         neighbourhood: &impl Neighbourhood,
         mut planes: Planes<D>,
@@ -350,17 +353,20 @@ impl Sweeps<'_, '_> {
         rng: &mut Rng,
     ) -> Result<()> {
         let like = conditions.field;
-        let noise = &mut Lanewise(like, rng);
         let mut candidates = Candidates { states, weights: vec![like; states.len()] };
         self.run(
             self.attempts(neighbourhood.vectors()),
             #[inline(always)]
             |vector, lazy| {
+                let noise = &mut Lanewise::new(like, rng);
                 // Drawn first, since a refill would make the kernel spill all its vectors.
                 let skips = lazy.then(
                     #[inline(always)]
                     || noise.uniform().less(like.splat(0.5)),
                 );
+                if const { U::TESTS_PROPOSALS && !M::DISCRETE } {
+                    noise.draw_ahead();
+                }
                 let site = Site { neighbourhood, planes: &planes, conditions: &conditions, vector };
                 let old = planes.get(like, vector);
                 let mut new = rule.apply(spins, old, &site, &conditions, &mut candidates, noise);

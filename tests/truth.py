@@ -144,17 +144,21 @@ def histogram_p_value(cells, chances):
         starts.append(start)
     if totals[-1] - totals[starts[-1]] < 30:
         starts.pop()
+    if len(starts) == 1:
+        return stats.binomtest(counts[-1], len(cells), min(chances.max(), 1)).pvalue
     return stats.chisquare(np.add.reduceat(counts, starts), np.add.reduceat(expected, starts)).pvalue
 
 
 def stationarity_p_value(distribution, move, count, seed=0):
-    """Exact draws must still be exact draws after `move`, which must have moved some."""
+    """Exact draws must still be exact draws after `move`, which must have moved some unless they are frozen."""
     start = distribution.draw(count, np.random.default_rng(seed))
     end = move(start)
+    chances = distribution.chances
+    is_frozen = 0 < count * chances[chances < 0.999 * chances.max()].sum() < 30
     # Angles come back within one turn, which is no move.
-    if np.allclose(np.exp(1j * end.ravel()), np.exp(1j * start.ravel()), atol=1e-4):
+    if not is_frozen and np.allclose(np.exp(1j * end.ravel()), np.exp(1j * start.ravel()), atol=1e-4):
         return 0.0
-    return histogram_p_value(distribution.cells(end), distribution.chances)
+    return histogram_p_value(distribution.cells(end), chances)
 
 
 def balance_p_value(distribution, move, groups=40, count=2000):

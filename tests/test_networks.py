@@ -68,6 +68,21 @@ def test_gradients_agree_with_finite_differences(seed, pooled, periodic, exclusi
         )
 
 
+def test_centring_changes_no_output_and_is_undone():
+    rng = np.random.default_rng(0)
+    batch, layers = (
+        Batch(unfold(rng.normal(size=(5, 2, 4, 4)), 2, True)),
+        Layers((3, 9), None, 4, 3, np.float64),
+    )
+    layers.flat[:] = before = rng.normal(size=layers.flat.size)
+    expected = layers.activations(layers.features(batch))
+    layers.centre_on(batch)
+    assert layers.features(batch).mean(axis=1) == pytest.approx(0, abs=1e-12)
+    assert layers.activations(layers.features(batch)) == pytest.approx(expected)
+    layers.centre_on(None)
+    assert layers.flat == pytest.approx(before)
+
+
 def test_four_hidden_units_learn_the_magnetisation(ising_data):
     network, test, score = trained(pr.MLP(4), ising_data, 2.3)
     assert score > ceiling(ising_data, 2.3, "magnetization") - 0.015

@@ -86,6 +86,7 @@ def test_errors_allow_for_slow_corrections(make, place, nu, kinds):
     [
         (1.8, {"continuous"}),
         (1.96, {"continuous", "undecided"}),
+        (1.97, {"first_order", "undecided"}),
         (1.98, {"first_order"}),
         (1.99, {"first_order"}),
     ],

@@ -175,6 +175,34 @@ def test_one_large_chain_has_the_exact_energy(shape, update):
     assert_mean(energies, pr.exact.kaufman(shape, 2.0)["energy"][0])
 
 
+@pytest.mark.parametrize("update", ["wolff", ["wolff", "metropolis"]], ids=str)
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize("side", [15, 40])
+def test_one_chain_has_the_exact_energy_where_large_and_small_clusters_alternate(side, is_shuffled, update):
+    """Large clusters take another path than small ones, and so do sites with irregular neighbours."""
+    sites = np.random.default_rng(0).permutation(side**2) if is_shuffled else np.arange(side**2)
+    lattice = pr.Lattice.from_edges(sites[pr.Lattice(side).edges])
+    # The mean cluster then holds about a sixteenth of the lattice.
+    temperature = 2.27 + 9 / side
+    chain, energies = pr.Chains(pr.Ising(lattice), temperature, seed=2), []
+    chain.advance(1000, update)
+    for _ in range(600):
+        chain.advance(150, update)
+        energies.append(chain.observable("energy")[0])
+    assert_mean(energies, pr.exact.kaufman(side, temperature)["energy"][0])
+
+
+@pytest.mark.parametrize("update", ["metropolis", "overrelaxation"])
+@pytest.mark.parametrize("count", [1, 16])
+def test_spins_keep_their_length_however_a_run_is_divided(count, update):
+    whole, pieces = (pr.Chains(pr.Heisenberg(6), 1.0, count, seed=0) for _ in range(2))
+    whole.advance(70_000, update)
+    for _ in range(10_000):
+        pieces.advance(7, update)
+    assert np.array_equal(whole.configurations, pieces.configurations)
+    assert np.linalg.norm(whole.configurations, axis=-1) == pytest.approx(1, abs=5e-6)
+
+
 LONG = pr.Lattice((4099,), boundary="open")
 
 

@@ -102,7 +102,9 @@ def commands():
     """In CPU seconds, with the start of Python and the report."""
     for model in ("ising", "xy", "potts --q 3"):
         arguments = f"-m phaserust diagnose {model} --seed 1 --json".split()
-        (new, ours), (old, theirs) = (run(arguments, old) for old in (False, True))
+        # Taking turns, and the shorter of two runs, keeps a busy spell of the machine out of the ratio.
+        runs = [run(arguments, old) for old in (False, True) * 2]
+        (new, ours), (old, theirs) = (min(runs[side::2], key=lambda found: found[1]) for side in (0, 1))
         errors = (json.loads(text)["transition"]["error"] for text in (new, old))
         yield Row(
             "`phaserust diagnose {}`; the transition's error is {:.2g} against {:.2g}".format(model, *errors),
@@ -110,10 +112,7 @@ def commands():
             ours,
             theirs,
         )
-    call = "elapsed(lambda: pr.sample(pr.Ising(1000), 2.269, 3, seed=1), 1)"
-    yield Row(
-        "`sample`, three at L = 1000 and T_c, on two threads",
-        "0.1.0",
-        timed("", call, False),
-        timed("", call, True),
-    )
+    # How long a pilot runs depends on the seed.
+    call = "elapsed(lambda: pr.sample(pr.Ising(1000), 2.269, 3, seed={}), 1)"
+    times = [[timed("", call.format(seed), old) for old in (False, True)] for seed in (1, 2, 3, 4)]
+    yield Row("`sample`, three at L = 1000 and T_c, on two threads", "0.1.0", *np.mean(times, axis=0))

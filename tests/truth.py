@@ -150,7 +150,7 @@ def histogram_p_value(cells, chances):
 
 
 def stationarity_p_value(distribution, move, count, seed=0):
-    """Exact draws must still be exact draws after `move`, which must have moved some unless they are frozen."""
+    """Exact draws must still be exact draws after `move`, which must move some unless all are frozen."""
     start = distribution.draw(count, np.random.default_rng(seed))
     end = move(start)
     chances = distribution.chances

@@ -132,15 +132,14 @@ def test_net_vorticity_on_a_torus_is_zero(backend, angles):
     assert pr.vorticity(angles).sum() == 0
 
 
-def test_vorticity_is_the_winding_of_each_plaquette(backend):
-    angles = random_spins(pr.XY((7, 37)))
+@pytest.mark.parametrize("shape", [(7, 37), (131, 70), (3, 5000)])
+def test_vorticity_is_the_winding_of_each_plaquette(backend, shape):
+    angles = random_spins(pr.XY(shape))
     along_x, along_y = (np.angle(np.exp(1j * (np.roll(angles, -1, axis) - angles))) for axis in (2, 1))
     windings = np.rint((along_x + np.roll(along_y, -1, 2) - np.roll(along_x, -1, 1) - along_y) / (2 * np.pi))
     assert np.array_equal(pr.vorticity(angles), windings)
     assert np.array_equal(pr.vorticity(angles, "open"), windings[:, :-1, :-1])
-    assert pr.XY((7, 37)).observable("vortex_density", angles) == pytest.approx(
-        abs(windings).mean(axis=(1, 2))
-    )
+    assert pr.XY(shape).observable("vortex_density", angles) == pytest.approx(abs(windings).mean(axis=(1, 2)))
 
 
 @pytest.mark.parametrize(

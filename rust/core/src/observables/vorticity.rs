@@ -6,6 +6,9 @@ use crate::lanes::real::{Float, singles};
 use crate::lanes::{LANES, each, vectorised};
 use crate::meter::Watch;
 
+/// So many angles and their windings fit in the level-1 cache.
+const CACHED_SITES: usize = 4096;
+
 /// The winding of angles in `[0, turn)` at (x, y), (x + 1, y), (x + 1, y + 1) and (x, y + 1).
 ///
 /// Each bond is wrapped once, along +x or +y, into [-half, half). Its two plaquettes therefore agree
@@ -38,27 +41,31 @@ pub fn vorticity(
     );
     let batch = sites * (1usize << 16).div_ceil(sites);
     watch.each(angles.chunks(batch).zip(out.chunks_mut(batch)).collect(), |(angles, out), meter| {
-        // A copy with the first row and column repeated, so that every corner is a plain load.
+        // A copy of some rows and the next, with the first column repeated, so that every corner is a plain load.
         let stride = columns + 1;
-        let mut padded = vec![0.0; (rows + 1) * stride + LANES];
-        let mut windings = vec![0.0; rows * stride + LANES];
+        let height = rows.min(CACHED_SITES.div_ceil(stride));
+        let mut padded = vec![0.0; (height + 1) * stride + LANES];
+        let mut windings = vec![0.0; height * stride + LANES];
         for (matrix, out) in angles.chunks(sites).zip(out.chunks_mut(sites)) {
-            for (copy, row) in padded.chunks_exact_mut(stride).zip(matrix.chunks(columns).cycle()) {
-                copy[..columns].copy_from_slice(row);
-                copy[columns] = row[0];
-            }
-            vectorised!(simd => {
-                for first in (0..rows * stride - 1).step_by(LANES) {
-                    let offsets = [0, 1, stride + 1, stride];
-                    let corners = each(#[inline(always)] |corner| singles(simd).read(&padded[first + offsets[corner]..]));
-                    winding(corners, turn).write(&mut windings[first..]);
+            for (out, top) in out.chunks_mut(height * columns).zip((0..).step_by(height)) {
+                let band = matrix[top * columns..].chunks(columns).chain([&matrix[..columns]]);
+                for (copy, row) in padded[..(height + 1) * stride].chunks_exact_mut(stride).zip(band) {
+                    copy[..columns].copy_from_slice(row);
+                    copy[columns] = row[0];
                 }
-                for (row, windings) in out.chunks_mut(columns).zip(windings.chunks(stride)) {
-                    for (entry, &winding) in row.iter_mut().zip(windings) {
-                        *entry = i8::from(winding > 0.5) - i8::from(winding < -0.5);
+                vectorised!(simd => {
+                    for first in (0..height * stride - 1).step_by(LANES) {
+                        let offsets = [0, 1, stride + 1, stride];
+                        let corners = each(#[inline(always)] |corner| singles(simd).read(&padded[first + offsets[corner]..]));
+                        winding(corners, turn).write(&mut windings[first..]);
                     }
-                }
-            });
+                    for (row, windings) in out.chunks_mut(columns).zip(windings.chunks(stride)) {
+                        for (entry, &winding) in row.iter_mut().zip(windings) {
+                            *entry = i8::from(winding > 0.5) - i8::from(winding < -0.5);
+                        }
+                    }
+                });
+            }
             meter.spend(sites)?;
         }
         Ok(())

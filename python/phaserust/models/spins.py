@@ -155,9 +155,11 @@ class Numbers(Discrete):
         """Whether the negative of each state is a state."""
         return self.numbers == tuple(-state for state in reversed(self.numbers))
 
-    def convert(self, spins: Array) -> tuple[Array, Array]:
+    def convert(self, spins: Array) -> tuple[Array, Array | None]:
         if self == SIGNS:
-            return spins, np.abs(spins) != 1
+            # Bytes can be cleared without a mask, which would take longer than measuring them does.
+            are_small = spins.dtype == np.int8 and spins.min(initial=0) >= -1 and spins.max(initial=0) <= 1
+            return spins, None if are_small and np.count_nonzero(spins) == spins.size else np.abs(spins) != 1
         stored = spins.astype(np.float32, copy=False) if self.dtype == np.float32 else spins
         return stored, np.asarray(np.logical_and.reduce([stored != value for value in self.values.tolist()]))
 

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from ..discovery import PhaseDiagram
 
 _FILES = ("report.html", "curves.png", "diagnosis.json")
-_FEWEST_VALUES = 4
 _DIAGRAM_FILES = ("report.html", "diagram.png", "diagram.json")
 
 
@@ -142,8 +141,10 @@ def diagnose(
 
 def _check_axes(axes: "dict[str, Reals]", for_scans: dict[str, Any]) -> int:
     """The number of parameters that vary."""
+    from ..data.parameters import FEWEST_VALUES
+
     varying = {name: len(values) for name, values in axes.items() if len(values) > 1}
-    if short := [name for name, count in varying.items() if count < _FEWEST_VALUES]:
+    if short := [name for name, count in varying.items() if count < FEWEST_VALUES]:
         raise ValueError(f"{short[0]} must have one value or at least four, not {varying[short[0]]}")
     if len(varying) > 1 and for_scans:
         raise ValueError(

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from .._base.checks import Array, Reals, finite_array, numeric_array
 
+#: A parameter needs so many values for a peak to lie between them.
+FEWEST_VALUES = 4
 #: Values closer than this, relative to their size, differ only by single-precision rounding.
 FLOAT_NOISE = 3e-7
 #: Unless they are this share of the range apart, as in a narrow scan far from zero.

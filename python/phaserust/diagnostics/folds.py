@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._base.checks import Array, Reals, child_seed
+from ..data.parameters import FEWEST_VALUES
 from ..data.snapshots import Snapshots
 
 _FOLDS = 5
@@ -33,7 +34,7 @@ class Folds:
         if not isinstance(data, Snapshots):
             raise TypeError(f"data must be a Dataset or Snapshots, not {type(data).__name__}")
         self.parameter, self.seed = data.parameter, seed
-        if (count := len(data.axes[self.parameter])) < 4:
+        if (count := len(data.axes[self.parameter])) < FEWEST_VALUES:
             values = "temperatures" if data.model else f"values of {self.parameter}"
             raise ValueError(f"data must have at least four {values} for a scan, but has {count}")
         if len(data) < 4 * _FOLDS:

@@ -10,6 +10,7 @@ from .._base.checks import Array, Reals, child_seed, resolve_seed
 from .._base.display import Displayed
 from .._base.files import PathLike
 from .._base.threads import one_blas_thread
+from ..data.parameters import FEWEST_VALUES
 from ..data.snapshots import Snapshots
 from ..models.terms import Product
 from ..stats.estimates import jsonable
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _LINES, _TERMS_PER_LINE = (0.15, 0.5, 0.85), 3
 #: Samples on a line, which takes in its neighbours if it has fewer.
 _SAMPLES_PER_LINE = 2000
-_FEWEST_SAMPLES, _FEWEST_VALUES = 8, 4
+_FEWEST_SAMPLES = 8
 #: Added to each variance, as a share of the variance over the whole diagram. Frozen samples have none.
 _VARIANCE_FLOOR = 1e-5
 #: A ridge must stand out from this many times the noise of the metric.
@@ -177,7 +178,7 @@ def phase_diagram(data: Snapshots, *, seed: int | None = 0) -> PhaseDiagram:
 def _check(data: Snapshots) -> None:
     if not isinstance(data, Snapshots):
         raise TypeError(f"data must be Snapshots, not {type(data).__name__}")
-    if len(data.axes) != 2 or min(map(len, data.axes.values())) < _FEWEST_VALUES:
+    if len(data.axes) != 2 or min(map(len, data.axes.values())) < FEWEST_VALUES:
         raise ValueError(
             "data must have two parameters with at least four values each, "
             f"not {data.extent}; for one, use diagnose"

@@ -79,13 +79,13 @@ def spinmc_step(model, update, temperature, start):
 
 @functools.cache
 def fastest(model, update, temperature):
-    """The name and time of the fastest package that has this update."""
+    """The name of the fastest package that has this update, and a function that times it."""
     # Only mcising can start from a given state; its cluster sizes are then those of equilibrium.
     steps = {"mcising": mcising_step, "peapods": peapods_step, "spinmc": spinmc_step}
     start = settled(model, temperature)
     times = {name: step(model, update, temperature, start) or math.inf for name, step in steps.items()}
     name = min(times, key=times.get)
-    return name, times[name]
+    return name, functools.partial(steps[name], model, update, temperature, start)
 
 
 @functools.cache

@@ -11,10 +11,14 @@ ISING, XY, CUBIC = 2.269, 0.893, 4.5115
 
 def row(label, model, update, temperature, chains, peer_model=None):
     # No peer visits sites at random, so that is timed against their cheaper, fixed order.
-    peer, theirs = fastest(peer_model or model, update.removeprefix("random_"), temperature)
+    peer, time_peer = fastest(peer_model or model, update.removeprefix("random_"), temperature)
     ours = pr.Chains(model, temperature, chains, start=settled(model, temperature), seed=1, n_jobs=1)
     ours.advance(4, update)
-    step = per_step(lambda steps: ours.advance(steps, update)) / chains
+    # Taking turns, and the best of each, keeps a busy spell of the machine out of the ratio.
+    turns = [
+        (per_step(lambda steps: ours.advance(steps, update), 0.1) / chains, time_peer()) for _ in range(3)
+    ]
+    step, theirs = np.min(turns, axis=0)
     sites = model.n_sites
     work = f"{label}, {update}, {chains:,} {'chains' if chains > 1 else 'chain'}"
     return Row(work, peer, step / sites, theirs / sites)

@@ -77,6 +77,20 @@ macro_rules! across_terms {
     };
 }
 
+/// The bonds whose two bytes differ.
+fn unequal_ends(spins: &[u8], stretches: &[Stretch]) -> usize {
+    // So many flags add up within a byte.
+    const PIECE: usize = 128;
+    let mut count = 0;
+    vectorised!(_simd => for Stretch { bonds, ends } in stretches {
+        let [a, b] = ends.map(|first| &spins[first as usize..][..bonds.len()]);
+        for (a, b) in a.chunks(PIECE).zip(b.chunks(PIECE)) {
+            count += usize::from(a.iter().zip(b).map(|(a, b)| u8::from(a != b)).sum::<u8>());
+        }
+    });
+    count
+}
+
 impl<'a, M: Spins<D>, const D: usize> Stored<'a, M, D> {
     pub fn new(spins: M, system: &'a System, configuration: &'a [u8]) -> Self {
         Self { spins, system, values: bytemuck::cast_slice(configuration) }
@@ -97,6 +111,15 @@ impl<M: Spins<D>, const D: usize> Sums for Stored<'_, M, D> {
         if lattice.stretches().len() * LONG_STRETCH > lattice.edges().len() {
             let bonds = self.pair_sums(lattice.edges(), weights, false);
             return sums::energies(self.system, &bonds, self);
+        }
+        if let (Some(cost), None) = (M::ONLY_COST, weights) {
+            // A bond then only asks whether its spins are equal, and bytes fill a vector four times as well.
+            let unequal = unequal_ends(bytemuck::cast_slice(self.values), lattice.stretches());
+            return sums::energies(
+                self.system,
+                &[lattice.edges().len() as f64 - cost * unequal as f64],
+                self,
+            );
         }
         let mut sum = 0.0;
         for &Stretch { ref bonds, ends: [a, b] } in lattice.stretches() {

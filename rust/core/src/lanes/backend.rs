@@ -67,6 +67,7 @@ pub(crate) fn token() -> Token {
 }
 
 /// Makes the caller's stack start on a cache line. Otherwise each vector that a kernel spills straddles two.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(crate) fn align_the_stack() {
     std::hint::black_box(&std::mem::MaybeUninit::<super::Line>::uninit().as_mut_ptr());

@@ -68,7 +68,7 @@ impl Chain<1> for Slots<'_> {
         let reversal = if spin < 0.0 { 0 } else { u8::MAX };
         for (eight, byte) in marks.as_chunks_mut().0.iter_mut().zip(bytemuck::cast_slice::<_, u8>(self.0)) {
             // Each byte keeps one bit, and the addition carries that to its top.
-            let spread = ((u64::from(byte ^ reversal) * ONES & 0x8040_2010_0804_0201) + 0x7f * ONES) >> 7;
+            let spread = (((u64::from(byte ^ reversal) * ONES) & 0x8040_2010_0804_0201) + 0x7f * ONES) >> 7;
             *eight = (u64::from_le_bytes(*eight) & !ONES | spread & ONES).to_le_bytes();
         }
     }

@@ -57,4 +57,5 @@ def main() -> None:
     except (ValueError, TypeError, OSError, MemoryError, RuntimeError, FloatingPointError) as error:
         sys.exit(f"error: {error}")
     finally:
+        # That spares the last search, at exit.
         gc.freeze()

@@ -157,7 +157,7 @@ class Numbers(Discrete):
 
     def convert(self, spins: Array) -> tuple[Array, Array | None]:
         if self == SIGNS:
-            # Bytes can be cleared without a mask, which would take longer than measuring them does.
+            # Valid bytes are recognised without a mask, which would take longer than measuring them does.
             are_small = spins.dtype == np.int8 and spins.min(initial=0) >= -1 and spins.max(initial=0) <= 1
             return spins, None if are_small and np.count_nonzero(spins) == spins.size else np.abs(spins) != 1
         stored = spins.astype(np.float32, copy=False) if self.dtype == np.float32 else spins

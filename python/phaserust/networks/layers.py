@@ -36,7 +36,7 @@ class Layers:
         self.flat: Array = np.zeros(sum(map(math.prod, self.shapes)), dtype)
         self.weights = self.split(self.flat)
         #: See `centre_on`.
-        self.centre = np.zeros(kernels, dtype)
+        self.centre: Array = np.zeros(kernels, dtype)
 
     def split(self, flat: Array) -> list[Array]:
         """Kernels (their biases last), hidden weights and biases, output weights and biases."""

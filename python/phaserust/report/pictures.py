@@ -22,7 +22,7 @@ def picture(caption: str, figure: Figure) -> Picture:
     stream = io.BytesIO()
     figure.set_dpi(110)
     # This draws once. `savefig` would draw twice, the first time only for the layout.
-    FigureCanvasAgg(figure).print_png(stream)
+    FigureCanvasAgg(figure).print_png(stream)  # type: ignore[no-untyped-call]
     return Picture(caption, base64.b64encode(stream.getvalue()).decode())
 
 

@@ -231,6 +231,13 @@ def test_one_large_chain_of_other_spins_fills_its_vectors_and_has_the_exact_ener
     assert_mean(energies, exact * (1 if model.lattice.periodic else 4098 / 4099))
 
 
+@pytest.mark.parametrize(("model", "modes"), [(pr.XY(8), 63), (pr.Heisenberg(8), 126)], ids=str)
+def test_rounding_leaves_the_coldest_spin_waves_their_energy(model, modes):
+    """By equipartition. Single precision itself is 1% of this thermal energy."""
+    stats = pr.measure(model, 1e-5, 20_000, seed=1, correlations=False)
+    assert stats["energy"].value + 2 == pytest.approx(1e-5 / 2 * modes / 64, rel=0.02)
+
+
 def test_overrelaxation_moves_the_spins_and_keeps_the_energy():
     for model in (pr.XY(5), pr.Heisenberg(5)):
         chains = pr.Chains(model, 1.0, 40, seed=0)

@@ -4,7 +4,7 @@ use super::sweep::{Candidates, Conditions, Rule};
 use crate::lanes::each;
 use crate::lanes::random::Noise;
 use crate::lanes::real::Float;
-use crate::models::{Spins, Surroundings};
+use crate::models::{Spins, Surroundings, renormalise};
 
 #[derive(Clone, Copy)]
 pub struct Overrelaxation;
@@ -24,9 +24,10 @@ impl Rule for Overrelaxation {
         let square = spins.pair(field, field);
         // Without a field every direction has the same energy, and the spin simply reverses.
         let factor = (spins.pair(field, spin) * 2.0 / square).only(square.splat(1e-30).less(square));
-        each(
+        // Rounding lengthens spins that nearly follow their field, which would show in a very cold energy.
+        renormalise(each(
             #[inline(always)]
             |c| factor.mul_add(field[c], -spin[c]),
-        )
+        ))
     }
 }

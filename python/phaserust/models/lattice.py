@@ -32,6 +32,8 @@ _PLANAR_CELLS = {
 }
 # Bytes for each bond in the edge list and in the core's tables.
 _BOND_BYTES = 100
+# Three colours save a quarter of a sweep at 7×7. At 15×15 their irregular pattern slows XY spins down.
+_TINY = 100
 
 
 class Immutable:
@@ -236,7 +238,16 @@ class Lattice(Immutable):
 
     @cached_property
     def native(self) -> _core.Lattice:
-        return _core.Lattice(self.n_sites, self.edges.astype(np.uint32))
+        return _core.Lattice(self.n_sites, self.edges.astype(np.uint32), self._three_colours())
+
+    def _three_colours(self) -> Array | None:
+        """For a tiny torus with an odd side. The core would find four, and each costs a vector of work."""
+        is_odd = self.kind == "hypercubic" and self.periodic and any(side % 2 for side in self.cells)
+        if not is_odd or self.n_sites > _TINY:
+            return None
+        # A ring alternates between two colours, and ends on the third if it is odd.
+        rings = [np.r_[np.arange(side - side % 2) % 2, [2] * (side % 2)] for side in self.cells]
+        return np.asarray(np.sum(np.meshgrid(*rings, indexing="ij"), axis=0) % 3, np.uint8).ravel()
 
     @cached_property
     def cell_vectors(self) -> Reals:

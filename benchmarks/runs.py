@@ -47,7 +47,8 @@ def data_sets():
     for side, count, each in ((32, 41, EACH), (6, 41, EACH), (37, 200, 70), (200, 41, 70), (200, 41, EACH)):
         model, grid = pr.Ising(side), np.linspace(1, 5, count)
         ours = elapsed(
-            functools.partial(pr.sample, model, grid, each, seed=1, n_jobs=1), 3 if side < 200 else 1
+            functools.partial(pr.sample, model, grid, each, seed=1, n_jobs=1),
+            3 if side**2 * each < 1e7 else 1,
         )
         yield Row(
             f"`sample`, {count} × {each:,} at L = {side}",

@@ -19,7 +19,7 @@ from ..scaling.search import Search
 from ..stats.findings import Finding
 
 #: A verdict needs no more than about three digits of the transition, which this share of the samples gives.
-_EFFORT = 0.2
+_EFFORT = 1 / 8
 
 
 @dataclass

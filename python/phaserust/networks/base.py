@@ -20,7 +20,7 @@ from .layers import probabilities
 from .thresholds import optimal_thresholds
 
 _ATTEMPTS = 3
-_CHECKED_SAMPLES = 4000
+_CHECKED_SAMPLES = 1000
 #: A network has failed if it keeps this share of the errors of guessing, while a threshold keeps under the
 #: second.
 _LEARNED, _SEPARATED = 0.75, 0.4

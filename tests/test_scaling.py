@@ -196,3 +196,9 @@ def test_phases_of_nearly_equal_energy_are_told_apart_by_their_order():
     a, b, c = (coexistence_on_a_strip(1.98, width) for width in (5, 6, 7))
     assert found.value == pytest.approx(c + (c - b) ** 2 / (2 * b - a - c), abs=0.005 + 4 * found.error)
     assert is_labelled(found.plot())
+
+
+def test_a_dent_at_the_edge_of_the_samples_is_no_second_peak():
+    """The specific heat of a bilayer peaks above the temperatures that its transition is sampled at."""
+    found = pr.locate_transition(lambda size: pr.XY((2, size, size)), (8, 16, 32), seed=1)
+    assert found.kind == "kosterlitz_thouless"

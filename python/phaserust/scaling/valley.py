@@ -109,9 +109,9 @@ def valley_near(curves: Curves, guess: float) -> Valley | None:
 
 
 def largest_barrier(curves: Curves, guess: float) -> Estimate[float]:
-    """Zero if there is no valley."""
+    """Zero if there is no valley, or if its sides weigh the same only beyond what the samples cover."""
     valley = valley_near(curves, guess)
-    if valley is None:
+    if valley is None or not curves.covers(valley.temperature)[0]:
         return Estimate(0.0, 0.0)
     barrier = jackknife_estimate(valley.barrier)
     return Estimate(float(barrier.value), float(barrier.error))

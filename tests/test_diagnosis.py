@@ -240,3 +240,10 @@ def test_the_clock_model_has_two_bumps_that_are_not_its_transitions():
         [0.63, 1.09], abs=0.07
     )
     assert result.verdict.count("They differ") == 2
+
+
+def test_a_faint_peak_counts_where_the_sensitivity_has_a_clear_one():
+    """The specific heat of this frustrated model peaks near its transitions at T = 0.51."""
+    model = pr.XY(pr.Lattice(12, "triangular"), J=-1)
+    peak = pr.confusion(pr.sample(model, np.linspace(0.3, 0.8, 16), 300, seed=2)).peak
+    assert abs(peak.value - 0.51) < 2 * peak.error

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,11 @@ from .._base.checks import Array, Reals
 from ..networks.encoding import Shown
 from ..stats.estimates import jsonable
 from .folds import Folds
-from .peaks import SIGNIFICANCE, significant_peaks
+from .peaks import SIGNIFICANCE, Peak, significant_peaks
 from .signals import Peaked, Signal, Smoother, sharpest_sensitivity
+
+#: Standard errors for a peak that the sensitivity confirms. That test already keeps chance out.
+_FAINT = 2.0
 
 
 class Training(NamedTuple):
@@ -35,7 +38,8 @@ class Curve(Peaked):
     balanced_accuracy, balanced_error : ndarray
         The mean of that share over the two classes.
     peaks : list of Estimate
-        Those that stand out from the noise and from the ends of the range, strongest first. On an
+        Those that stand out from the noise and from the ends of the range, strongest first. A
+        faint one counts where `sensitivity` has a clear one. On an
         uneven grid, or with unequal counts, they are the peaks of `sensitivity`: a wide gap is easy
         to classify across, and would make a false peak in the accuracy. An error holds the
         noise of the samples, the step of the grid and the scatter between trainings. A peak in a
@@ -73,9 +77,18 @@ class Curve(Peaked):
         self.baseline: Reals = np.maximum(hot, 1 - hot).astype(np.float64)
         if folds.is_even:
             accuracies = np.array([training.accuracy for training in trainings])
-            self.found = significant_peaks(self.guesses, self.replicates, trainings=accuracies)
+            search = partial(significant_peaks, self.guesses, self.replicates, trainings=accuracies)
+            self.found = search() or list(filter(self._is_confirmed, search(significance=_FAINT)))
         else:
             self.found = self.sensitivity.found
+
+    def _is_confirmed(self, faint: Peak) -> bool:
+        """Whether the sensitivity, which is less noisy, has a clear peak within two errors of this one."""
+        own = faint.position
+        return any(
+            abs(own.value - clear.value) < 2 * np.hypot(own.error, clear.error)
+            for clear in self.sensitivity.peaks
+        )
 
     def __repr__(self) -> str:
         return f"<Curve of {self.name} over {len(self.guesses)} guesses; peak: {self.peak}>"

@@ -32,10 +32,11 @@ def significant_peaks(
     least_share: float = 0.0,
     trainings: Reals | None = None,
     gaps: Sequence[int] = (),
+    significance: float = SIGNIFICANCE,
 ) -> list[Peak]:
     """The peaks of ``replicates[0]``, most prominent first. The other rows are bootstrap copies of it.
 
-    A peak must rise above the lowest point on either side, before any higher one, by `SIGNIFICANCE`
+    A peak must rise above the lowest point on either side, before any higher one, by `significance`
     errors and by `least_share` of its own height. `trainings` holds the curve of each network on the
     same samples. `gaps` are the indices of positions that stand for a wide gap in the samples.
     """
@@ -48,7 +49,7 @@ def significant_peaks(
         noise = np.maximum(drops[1:].std(axis=0), 1e-9 * abs(curve[top]) + 1e-300)
         clarity = (drops[0] / noise).max(axis=0).min()
         if (
-            clarity >= (_GAP_SIGNIFICANCE if top in gaps else SIGNIFICANCE)
+            clarity >= (_GAP_SIGNIFICANCE if top in gaps else significance)
             and prominence >= least_share * curve[top]
         ):
             kept.append((top, prominence, float(clarity), left, right))

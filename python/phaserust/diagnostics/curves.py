@@ -38,12 +38,12 @@ class Curve(Peaked):
     balanced_accuracy, balanced_error : ndarray
         The mean of that share over the two classes.
     peaks : list of Estimate
-        Those that stand out from the noise and from the ends of the range, strongest first. A
-        faint one counts where `sensitivity` has a clear one. On an
-        uneven grid, or with unequal counts, they are the peaks of `sensitivity`: a wide gap is easy
-        to classify across, and would make a false peak in the accuracy. An error holds the
-        noise of the samples, the step of the grid and the scatter between trainings. A peak in a
-        wide gap is put at its middle, with half its width as the error.
+        Those that stand out from the noise and from the ends of the range, strongest first. A faint
+        one counts where `sensitivity` has a clear one. On an uneven grid, or with unequal counts, they
+        are the peaks of `sensitivity`: a wide gap is easy to classify across, and would make a false
+        peak in the accuracy. An error holds the noise of the samples, the step of the grid and the
+        scatter between trainings. A peak in a wide gap is put at its middle, with half its width as
+        the error.
     peak : Estimate or None
     networks : list
         The trained networks of a confusion scan in one training, one for each fold.
@@ -83,10 +83,10 @@ class Curve(Peaked):
             self.found = self.sensitivity.found
 
     def _is_confirmed(self, faint: Peak) -> bool:
-        """Whether the sensitivity, which is less noisy, has a clear peak within two errors of this one."""
+        """Whether the sensitivity, which is less noisy, has a clear peak within the error of this one."""
         own = faint.position
         return any(
-            abs(own.value - clear.value) < 2 * np.hypot(own.error, clear.error)
+            abs(own.value - clear.value) < np.hypot(own.error, clear.error)
             for clear in self.sensitivity.peaks
         )
 

@@ -79,8 +79,9 @@ def _insides(result: Diagnosis, features: str, network: Network) -> Iterator[Pic
         parts = inspection.partial_activations(network, samples, int(found.r_squared.argmax()))
         draws.append(lambda ax: plots.partial_activations(parts, values, name, ax))
         yield drawn(f"{caption}, and the first of them split by the roles of the kernels.", *draws)
+        start = " They start out as differences and corrections." if features == "angles" else ""
         yield picture(
-            f"On {features}: the kernels and their roles.",
+            f"On {features}: the kernels and their roles.{start}",
             plots.kernels_figure(inspection.kernels(network), Blank()),
         )
     else:

@@ -37,6 +37,8 @@ _SLOW_SHARES, _SLOWEST_PART, _SLOW_STEPS = np.geomspace(0.01, 0.5, 9), 0.1, 14
 #: Three errors reach this quantile of the τ that such a mode allows. With even odds against one, the errors
 #: of a series that has none would be several times too wide.
 _COVERED, _ODDS_AGAINST = 0.99, 8
+#: Where the spectrum speaks for such a mode, the odds are even and the quantile is that of three errors.
+_COVERED_IF_SEEN = 0.99865
 
 
 class _Spectrum(NamedTuple):
@@ -62,8 +64,8 @@ def autocorrelation_time(series: ArrayLike) -> Estimate[float]:
     """Estimate τ = 1/2 + Σ ρ(t), in units of the spacing of the series.
 
     Independent draws have τ = 1/2, and n draws are worth n/(2τ) independent ones. τ comes from the
-    spectrum near zero frequency, so negative and oscillating correlations come out right. No estimate
-    can see a weak mode unless the series spans some forty of its times.
+    spectrum near zero frequency, so negative and oscillating correlations come out right. A weak mode
+    may go unseen unless the series spans some twenty of its times.
 
     Parameters
     ----------
@@ -155,12 +157,14 @@ def _with_a_slow_mode(spectrum: _Spectrum, bins: int, times: int) -> float:
     shapes = slow[:, None] + falls / (1 + (falls - 1) * np.r_[0, x] / x[-1])
     scales = (1 / shapes[..., 1:]) @ (modes * power) / modes.sum()
     log_chances = -(np.log(shapes[..., 1:]) @ modes + modes.sum() * np.log(scales)) / 2
-    log_chances[-1] += math.log((len(slow) - 1) * _ODDS_AGAINST)
-    levels = (scales * shapes[..., 0]).ravel()
-    rising = np.argsort(levels)
-    return float(
-        levels[rising[np.searchsorted(np.cumsum(softmax(log_chances.ravel()[rising])), _COVERED)]] / 2
-    )
+    chances = softmax(log_chances)
+    chances[:-1] /= len(slow) - 1
+    is_seen = chances[:-1].sum() > chances[-1].sum()
+    chances[-1] *= 1 if is_seen else _ODDS_AGAINST
+    levels, covered = scales * shapes[..., 0], _COVERED_IF_SEEN if is_seen else _COVERED
+    rising = np.argsort(levels, axis=None)
+    below = np.cumsum(chances.flat[rising])
+    return float(levels.flat[rising[np.searchsorted(below, covered * below[-1])]] / 2)
 
 
 def _spectrum(values: Reals) -> _Spectrum:

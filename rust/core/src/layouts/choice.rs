@@ -2,7 +2,7 @@
 
 use super::Layout;
 use crate::lanes::bits::BIT_LANES;
-use crate::models::bits::BitModel;
+use crate::models::bits::{BitModel, planes};
 use crate::updates::Traversal;
 use crate::updates::bitwise::Acceptance;
 use crate::{System, Update};
@@ -14,8 +14,10 @@ const CACHED_SIDE: usize = 128;
 /// Beyond this side, a flood through sixteen chains takes more passes than their sixteen queues cost.
 const FLOODED_SIDE: usize = 48;
 
-/// A vector of bits with three values costs as much as this many chains of numbers.
+/// A sweep of a vector of bits costs as much as this many chains of numbers: with three values, and for
+/// each plane of labels beyond the first.
 const FEWEST_SPIN_ONE: usize = 80;
+const FEWEST_PER_PLANE: usize = 24;
 
 /// The fewest chains for which it pays to put them side by side, as bits and as numbers.
 struct BreakEven {
@@ -64,8 +66,11 @@ impl Layout {
                 && chains < BIT_LANES
                 && chains * system.stripes().cost <= Self::Packed.sweep_cost(system)
         };
-        let fewest_bits =
-            if bits == Some(BitModel::SpinOne) { fewest.bits.max(FEWEST_SPIN_ONE) } else { fewest.bits };
+        let fewest_bits = fewest.bits.max(match bits {
+            Some(BitModel::SpinOne) => FEWEST_SPIN_ONE,
+            Some(BitModel::Labels(q)) if ordered || random => FEWEST_PER_PLANE * (planes(q) - 1),
+            _ => 0,
+        });
         if bits.is_some() && chains >= fewest_bits && !stripes_win() {
             Self::Packed
         } else if stripes {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::lanes::bits::BIT_LANES;
 use crate::lanes::{LANES, Seed};
 use crate::meter::Meter;
-use crate::models::bits::BitModel;
+use crate::models::bits::{BitModel, planes};
 use crate::models::{Ising, Potts, SpinOne, with_spins};
 use crate::observables::Sums;
 use crate::{Result, System, Update};
@@ -78,7 +78,7 @@ impl Layout {
         match (self, system.bit_model()) {
             (Self::Packed, Some(BitModel::Signs)) => Box::new(Packed::new(Ising, system, seed)),
             (Self::Packed, Some(BitModel::SpinOne)) => Box::new(Packed::new(SpinOne, system, seed)),
-            (Self::Packed, Some(BitModel::Labels(q))) => match (q - 1).ilog2() + 1 {
+            (Self::Packed, Some(BitModel::Labels(q))) => match planes(q) {
                 1 => Box::new(Packed::<_, 1>::new(Potts(q), system, seed)),
                 2 => Box::new(Packed::<_, 2>::new(Potts(q), system, seed)),
                 3 => Box::new(Packed::<_, 3>::new(Potts(q), system, seed)),

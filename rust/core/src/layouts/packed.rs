@@ -11,7 +11,7 @@ use crate::lanes::random::{Rng, Streams};
 use crate::lanes::{Seed, each, vectorised};
 use crate::lattice::flood::FloodCost;
 use crate::meter::Meter;
-use crate::models::bits::{BitSpins, differ, everywhere, up_to};
+use crate::models::bits::{BitSpins, differ, everywhere, planes, up_to};
 use crate::observables::Sums;
 use crate::observables::sums::accumulate;
 use crate::updates::Traversal;
@@ -30,8 +30,7 @@ const TILE: usize = 256;
 pub fn attempt_cost(system: &System) -> usize {
     let factors =
         2 * system.lattice().edges().len() + system.terms.iter().map(|term| term.sites.len()).sum::<usize>();
-    let planes = (system.model().states() - 1).ilog2() as usize + 1;
-    planes * (2 + 3 * factors.div_ceil(system.sites()))
+    planes(system.model().states()) * (2 + 3 * factors.div_ceil(system.sites()))
 }
 
 pub struct Packed<M, const P: usize> {

@@ -36,6 +36,11 @@ impl BitModel {
     }
 }
 
+/// The binary digits that number so many states.
+pub fn planes(states: usize) -> usize {
+    (states - 1).ilog2() as usize + 1
+}
+
 /// One spin in each lane.
 pub type BitSpin<S, const P: usize> = [Bits<S>; P];
 

@@ -70,24 +70,28 @@ def pure_phase(model, temperature, start, seed):
     return energies.mean(), energies.std() / np.sqrt(200)
 
 
-def reference(usual, seed):
-    """The energy after thirty times the burn-in, and its error.
+def from_pure_phases(model, temperature, seed):
+    """Off the transition only the stable phase counts. At it they weigh q to 1 (Borgs and Kotecký, 1990)."""
+    offset = temperature / potts_transition(model.q) - 1
+    share = model.q / (model.q + 1) if abs(offset) < 0.005 else float(offset < 0)
+    values, errors = np.transpose(
+        [pure_phase(model, temperature, start, seed) for start in ("ordered", "random")]
+    )
+    return values @ [share, 1 - share], np.linalg.norm(errors * [share, 1 - share])
 
-    Where that would take hours, chains never change phase. The Potts phases are then sampled apart. Off the
-    transition only the stable one counts, and at it they weigh q to 1 (Borgs and Kotecký, 1990).
-    """
+
+def references(usual, seed):
+    """Energies with their errors. The first is that after thirty times the burn-in."""
     model, temperature, chosen = usual.model, usual.temperatures[0], usual.settings["chosen"][0]
-    if chosen["burn_in"] > 50_000 and model.n_sites > 500:
-        offset = temperature / potts_transition(model.q) - 1
-        share = model.q / (model.q + 1) if abs(offset) < 0.005 else float(offset < 0)
-        values, errors = np.transpose(
-            [pure_phase(model, temperature, start, seed) for start in ("ordered", "random")]
-        )
-        return values @ [share, 1 - share], np.linalg.norm(errors * [share, 1 - share])
+    # Such chains take minutes each, and so seldom change phase that the phases can also be sampled apart.
+    is_slow = chosen["burn_in"] > 50_000 and model.n_sites > 500
     longer = {"burn_in": 30 * chosen["burn_in"], "spacing": chosen["spacing"]}
-    data = pr.sample(model, temperature, 200, tempering=bool(usual.settings["ladder"]), seed=seed, **longer)
+    tempering = bool(usual.settings["ladder"])
+    data = pr.sample(model, temperature, 64 if is_slow else 200, tempering=tempering, seed=seed, **longer)
     energy = data.statistics()["energy"]
-    return energy.value, energy.error
+    yield energy.value, energy.error
+    if is_slow:
+        yield from_pure_phases(model, temperature, seed)
 
 
 @pytest.mark.slow
@@ -101,6 +105,7 @@ def test_a_default_run_agrees_with_thirty_times_the_burn_in_or_raises(kind):
         except pr.EquilibrationError:
             raised += not excused
             continue
-        energy, (value, error) = usual.statistics()["energy"], reference(usual, seed + 100)
-        assert_within(energy.value, value, np.hypot(energy.error, error), floor=1e-3)
+        energy = usual.statistics()["energy"]
+        for value, error in references(usual, seed + 100):
+            assert_within(energy.value, value, np.hypot(energy.error, error), floor=1e-3)
     assert raised <= 2

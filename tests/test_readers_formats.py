@@ -281,6 +281,16 @@ def test_large_doubles_are_mapped_and_the_data_outlive_the_file():
         pr.read("T_2.5.npy")
 
 
+@pytest.mark.parametrize("dtype", ["<f8", ">f8"])
+def test_large_doubles_in_hdf5_are_mapped_too(dtype):
+    angles = 6 * np.random.default_rng(0).random((20_000, 16, 16))
+    with h5py.File("T_1.5.h5", "w", userblock_size=512) as file:
+        file["angles"] = angles.astype(dtype)
+    found, peak = peak_of("T_1.5.h5", "xy")
+    assert np.allclose(np.exp(1j * found.configurations), np.exp(1j * angles), atol=1e-6)
+    assert peak < 1.5 * angles.nbytes
+
+
 def test_matlab_doubles_are_not_copied_as_doubles():
     spins = np.tile(DATA.configurations, (2000, 1, 1))
     savemat("T_2.5.mat", {"spins": spins * 1.0})

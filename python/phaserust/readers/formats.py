@@ -19,14 +19,12 @@ import numpy as np
 from .._base.checks import Array, require_memory, row_batches
 from .files import HDF5, IMAGES, PICKLES, data_files, natural_key, suffix_of
 from .hdf5 import read_hdf5
-from .narrowing import compact, narrowed
+from .narrowing import compact, is_worth_mapping, narrowed
 from .sources import Source, about
 from .text import read_text
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (json.JSONDecodeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
-#: Arrays with more numbers than this are mapped. Each map keeps its file open, so small ones are not.
-_MAPPED = 2**22
 # PyTorch's older files are a pickle that starts with this number.
 _TORCH_MAGIC = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 
@@ -122,13 +120,7 @@ def _npy_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
 
 def _npy_values(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     size = math.prod(shape)
-    if (
-        dtype.kind in "if"
-        and dtype.itemsize == 8
-        and size > _MAPPED
-        and isinstance(stream, io.BufferedReader)
-    ):
-        # Spins are stored in fewer bytes than these, so the file is mapped in place of a wide copy.
+    if is_worth_mapping(dtype, size) and isinstance(stream, io.BufferedReader):
         start = stream.tell()
         if stream.seek(0, io.SEEK_END) < start + 8 * size:
             raise EOFError("it ends inside an array")

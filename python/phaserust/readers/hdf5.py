@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from ..data.storage import is_own, opened
-from .narrowing import compact
+from .narrowing import compact, is_worth_mapping
 from .sources import Key, Source
 
 _UNWRITTEN = "some or all of it was never written, as when a job is killed; delete or finish it"
@@ -52,11 +52,21 @@ def _add_dataset(source: Source, key: Key, item: Any) -> None:
     if fault := _fault(item):
         source.faults[key] = fault
     elif item.dtype.kind in "biuf" and item.ndim:
-        source.add(key, compact(item))
+        source.add(key, compact(_mapped(item)))
     elif h5py.check_string_dtype(item.dtype):
         source.add(key, np.array(item[()], bytes))
     else:
         source.add(key, item[()])
+
+
+def _mapped(item: Any) -> Any:
+    """A map of an array that lies on disk just as NumPy would hold it, or else the array itself."""
+    if not is_worth_mapping(item.dtype, item.size) or item.file.driver == "fileobj":
+        return item
+    start = item.id.get_offset()
+    if start is None or item.id.get_type() != h5py.h5t.py_create(item.dtype):
+        return item
+    return np.asarray(np.memmap(item.file.filename, item.dtype, "r", start, item.shape))
 
 
 def _fault(item: Any) -> str | None:

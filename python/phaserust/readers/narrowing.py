@@ -12,6 +12,13 @@ from .._base.checks import Array, require_memory, row_batches
 BATCH = 2**17
 #: A table with no more rows or columns than this holds no spins that are worth keeping apart from labels.
 _NARROW = 16
+#: Arrays with more numbers than this are mapped. Each map keeps its file open, so small ones are not.
+_MAPPED = 2**22
+
+
+def is_worth_mapping(dtype: np.dtype[Any], size: int) -> bool:
+    """Spins are stored in fewer than eight bytes, so a map of the file spares a wide copy."""
+    return dtype.kind in "if" and dtype.itemsize == 8 and size > _MAPPED
 
 
 def narrowed(batches: Iterable[Array], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

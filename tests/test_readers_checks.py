@@ -1,5 +1,7 @@
 """What the spins themselves say about a reading."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -206,3 +208,16 @@ def test_rows_that_lost_a_value_are_no_oblong():
         np.save(f"T{temperature}.npy", rows[:, :-1])
     with pytest.raises(ValueError, match="rows of 35"):
         pr.read(".")
+
+
+@pytest.mark.parametrize("cells", [(8, 18), (9, 16)])
+def test_cold_sweeps_of_an_oblong_are_no_square(cells):
+    grid, rows = [1.0, 1.5, 1.8, 2.0], []
+    for seed, temperature in enumerate(grid):
+        chain = pr.Chains(pr.Ising(cells), temperature, 1, "ordered", seed)
+        for _ in range(200):
+            chain.advance(1, "metropolis")
+            rows.append(chain.configurations.flatten())
+    np.savez("run.npz", X=rows, T=grid)
+    with pytest.raises(ValueError, match=re.escape(f"or configurations of shape {cells}")):
+        pr.read("run.npz")

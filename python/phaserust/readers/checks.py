@@ -77,6 +77,7 @@ class LayoutEvidence:
         if best in self.joined:
             weakest, error = self._weakest(best)
             return best, f"neighbours are coupled along each axis, by at least {weakest:.2f} ± {error:.2f}"
+        self._refuse_oblongs(best, CLEAR if best in usual[:1] else FAINT)
         lead = min((losses[other] - losses[best] for other in losses if other != best), default=0)
         if lead > 2 * FAINT:
             return best, f"it fits best, by {lead:.0f} nats"
@@ -88,6 +89,14 @@ class LayoutEvidence:
             if is_likely and other not in rivals and self.probe.loss(other.sides) < loss - FAINT:
                 raise ValueError(tie(best, other))
         return None
+
+    def _refuse_oblongs(self, best: Layout, margin: float) -> None:
+        """Cold samples have too few flipped spins to show each coupling, yet the likelihood may tell."""
+        alike = (layout for layout in self.layouts if (layout.view, layout.axes) == (best.view, best.axes))
+        losses = {layout: self.probe.loss(layout.sides) for layout in alike}
+        other = min(losses, key=losses.__getitem__)
+        if losses[other] < losses[best] - margin:
+            raise ValueError(tie(best, other))
 
     def refuse_copies(self, best: Layout) -> None:
         """A few ordered samples, taken for the sites of a small lattice, seem to repeat one pattern."""

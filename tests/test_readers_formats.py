@@ -323,3 +323,11 @@ def test_a_long_table_of_angles_that_starts_with_whole_numbers(moving):
     angles[2500:, moving, moving] += 0.125
     np.savetxt("run.csv", np.c_[np.repeat([0.5, 1.5], 1500), angles.reshape(3000, 64)], "%g", ",")
     assert np.array_equal(pr.read("run.csv", "xy", shape=8).configurations, angles)
+
+
+def test_states_that_count_up_are_no_header():
+    data = pr.sample(pr.Potts(4, 4), [3.0], 10, seed=0)
+    matrices = data.configurations.copy()
+    matrices[0, 0] = 0, 1, 2, 3
+    np.savetxt("T3.txt", matrices.reshape(-1, 4), "%d")
+    assert np.array_equal(pr.read("T3.txt", "potts", shape=4).configurations, matrices)

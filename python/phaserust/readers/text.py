@@ -30,6 +30,8 @@ _REMARK = re.compile(
 _BITS = re.compile(r"[01]{9,}")
 # So many rows, spread over the table, vote on its form, so that a faulty one is the one that gets named.
 _VOTES = 3
+#: A row of Potts states may count up like a header. A longer one than this does so less than once in 10⁷.
+_SHORT_ROW = 7
 
 
 def _lines(stream: IO[bytes]) -> list[str]:
@@ -193,7 +195,10 @@ def _read_small_and_bare(source: Source, lines: list[str]) -> bool:
     except ValueError:
         return False
     # One or two columns may be strings of bits, or numbers with a decimal comma.
-    if table.shape[1] < 3 or not np.isfinite(table).all() or _counts_up(table[0].tolist()):
+    if table.shape[1] < 3 or not np.isfinite(table).all():
+        return False
+    may_be_states = table.shape[1] <= _SHORT_ROW and table[1:].max(initial=0) >= table[0, -1]
+    if _counts_up(table[0].tolist()) and not may_be_states:
         return False
     form = _Form(delimiter, table.shape[1], ())
     (key,) = _blocks([*above, rows[0]], set(above), form)

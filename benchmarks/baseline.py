@@ -1,5 +1,6 @@
 """Runs code under release 0.1.0, which `make benchmark` builds into target/baseline."""
 
+import compileall
 import os
 import resource
 import subprocess
@@ -8,6 +9,8 @@ import tempfile
 from pathlib import Path
 
 BASELINE = Path(__file__).resolve().parents[1] / "target" / "baseline"
+# Installing compiled the baseline. The source tree may not be, if Python is told to write no byte code.
+compileall.compile_dir(BASELINE.parents[1] / "python", quiet=1)
 
 
 def run(arguments, old):

@@ -178,19 +178,14 @@ def _summary(result: "Diagnosis | PhaseDiagram", sets: "list[Snapshots]") -> str
 
 
 def _save(result: "Diagnosis | PhaseDiagram", text: str, output: Output) -> tuple[str, ...]:
-    from .._base.files import write_text
+    from .._base.files import atomic, write_text
     from ..diagnostics import Diagnosis
-    from ..plots import diagnosis_figure, diagram_figure, save
-    from ..plots.style import Blank
+    from ..report import save_report
 
     names = _FILES if isinstance(result, Diagnosis) else _DIAGRAM_FILES
     report, figure, numbers = (output.create() / name for name in names)
     write_text(numbers, text + "\n")
-    save(
-        diagnosis_figure(result, Blank())
-        if isinstance(result, Diagnosis)
-        else diagram_figure(result, Blank()),
-        figure,
-    )
-    result.save_report(report)
+    png = save_report(result, report)
+    with atomic(figure) as partial:
+        partial.write_bytes(png)
     return names

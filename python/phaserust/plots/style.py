@@ -15,6 +15,7 @@ from .._base.files import PathLike, atomic
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "os^Dv<>PX*h"
 SIGNED = "RdBu_r"
+PRINT_DPI = 200
 #: In inches; those of journals are about 3.4.
 _COLUMN_WIDTH = 4.5
 
@@ -130,4 +131,4 @@ def save(drawing: Figure | Axes, path: PathLike) -> None:
     assert isinstance(figure, Figure)
     # Journals refuse the default Type 3 fonts, and take TrueType.
     with atomic(path) as partial, rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
-        figure.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=200)
+        figure.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=PRINT_DPI)

@@ -10,7 +10,7 @@ from ..diagnostics import Diagnosis
 from ..discovery import Formula, Inference, PhaseDiagram
 from ..plots.style import Blank
 from ..scaling import Transition
-from .pages import diagram_picture, headline
+from .pages import headline
 from .pictures import Picture, picture, render
 
 
@@ -50,7 +50,7 @@ def _diagnosis(result: Diagnosis) -> str:
 
 @summary_html.register
 def _diagram(diagram: PhaseDiagram) -> str:
-    return _summary(diagram.verdict, diagram_picture(diagram))
+    return _summary(diagram.verdict, headline(diagram))
 
 
 @summary_html.register

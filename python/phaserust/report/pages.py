@@ -15,16 +15,18 @@ from ..diagnostics.ranking import FORMULA
 from ..discovery import PhaseDiagram
 from ..exact import known_transition
 from ..networks import CNN, Network
-from ..plots.style import Blank
-from .pictures import Picture, drawn, picture, render
+from ..plots.style import PRINT_DPI, Blank
+from .pictures import SCREEN_DPI, Picture, drawn, picture, render
 
 
-def save_report(result: Diagnosis | PhaseDiagram, path: PathLike, title: str | None) -> None:
-    title = title or result.data.subject
-    write_text(
-        path,
-        _diagnosis_page(result, title) if isinstance(result, Diagnosis) else _diagram_page(result, title),
-    )
+def save_report(result: Diagnosis | PhaseDiagram, path: PathLike, title: str | None = None) -> bytes:
+    """Returns its leading figure as a PNG, fine enough to stand alone."""
+    title, lead = title or result.data.subject, headline(result, PRINT_DPI)
+    if isinstance(result, Diagnosis):
+        write_text(path, _diagnosis_page(result, title, lead))
+    else:
+        write_text(path, _diagram_page(result, title, lead))
+    return lead.png
 
 
 def comparison_note(result: Diagnosis) -> str | None:
@@ -33,20 +35,18 @@ def comparison_note(result: Diagnosis) -> str | None:
     return None if known is None else f"For comparison only, the known transition is at T = {known:.5g}."
 
 
-def headline(result: Diagnosis) -> Picture:
-    return picture(
-        "How well held-out samples are sorted into below and above each guess. The peak is where they change "
-        "fastest. A network that follows an observable traces the curve of its threshold.",
-        plots.diagnosis_figure(result, Blank()),
+def headline(result: Diagnosis | PhaseDiagram, dpi: int = SCREEN_DPI) -> Picture:
+    if isinstance(result, Diagnosis):
+        caption = (
+            "How well held-out samples are sorted into below and above each guess. The peak is where they "
+            "change fastest. A network that follows an observable traces the curve of its threshold."
+        )
+        return picture(caption, plots.diagnosis_figure(result, Blank()), dpi)
+    caption = (
+        "The regions; the Fisher metric, which is large where the samples change fast; "
+        "and a sample of each region."
     )
-
-
-def diagram_picture(diagram: PhaseDiagram) -> Picture:
-    return picture(
-        "The regions; the Fisher metric, "
-        "which is large where the samples change fast; and a sample of each region.",
-        plots.diagram_figure(diagram, Blank()),
-    )
+    return picture(caption, plots.diagram_figure(result, Blank()), dpi)
 
 
 def _curves(result: Diagnosis) -> Iterator[Picture]:
@@ -114,7 +114,7 @@ def _described(network: Network) -> str:
     return repr(clone(network).set_params(model=None, progress=False))
 
 
-def _diagnosis_page(result: Diagnosis, title: str) -> str:
+def _diagnosis_page(result: Diagnosis, title: str, lead: Picture) -> str:
     trained = {name: curve.networks[0] for name, curve in result.curves.items() if curve.networks}
     folds, formula = result.curves[result.features].folds, result.formula
     own: dict[str, object] = {
@@ -126,7 +126,7 @@ def _diagnosis_page(result: Diagnosis, title: str) -> str:
         title=title,
         result=result,
         note=comparison_note(result),
-        headline=headline(result),
+        headline=lead,
         formula=formula
         and picture("The spins of each product, on the lattice.", plots.formula_figure(formula, Blank())),
         configurations=picture(
@@ -138,13 +138,13 @@ def _diagnosis_page(result: Diagnosis, title: str) -> str:
     )
 
 
-def _diagram_page(diagram: PhaseDiagram, title: str) -> str:
+def _diagram_page(diagram: PhaseDiagram, title: str, lead: Picture) -> str:
     terms = ", ".join(diagram.terms).replace("_", " ") or "none"
     return render(
         "page.html",
         title=title,
         result=diagram,
         note=None,
-        headline=diagram_picture(diagram),
+        headline=lead,
         settings=_settings(diagram.data, diagram.seed, {"Terms in the metric": terms}),
     )

@@ -12,18 +12,24 @@ from matplotlib.figure import Figure
 
 from ..plots.style import Blank
 
+SCREEN_DPI = 110
+
 
 class Picture(NamedTuple):
     caption: str
-    png: str
+    png: bytes
+
+    @property
+    def address(self) -> str:
+        return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
 
 
-def picture(caption: str, figure: Figure) -> Picture:
+def picture(caption: str, figure: Figure, dpi: int = SCREEN_DPI) -> Picture:
     stream = io.BytesIO()
-    figure.set_dpi(110)
+    figure.set_dpi(dpi)
     # This draws once. `savefig` would draw twice, the first time only for the layout.
     FigureCanvasAgg(figure).print_png(stream)  # type: ignore[no-untyped-call]
-    return Picture(caption, base64.b64encode(stream.getvalue()).decode())
+    return Picture(caption, stream.getvalue())
 
 
 def drawn(caption: str, *draws: Callable[[Axes], object]) -> Picture:

@@ -41,6 +41,6 @@ target/baseline: | .venv/built
 
 .venv/built: $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "maturin>=1.9.4,<2"
+	$(BIN)/pip install --quiet "maturin>=1.17,<2"
 	env -u CONDA_PREFIX VIRTUAL_ENV=$(abspath .venv) $(BIN)/maturin develop --extras dev
 	touch $@

@@ -57,7 +57,7 @@ def test_a_cluster_gives_the_same_results_also_when_a_worker_dies(client, ising_
         killer.start()
         shared.append(calls[-1]())
     assert killed
-    assert all(map(np.array_equal, alone, shared))
+    assert all(map(np.array_equal, alone, shared, strict=True))
 
 
 @pytest.mark.parametrize("workers", [0, 1], ids=["adaptive and empty", "one worker"])

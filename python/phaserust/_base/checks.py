@@ -6,15 +6,15 @@ import numbers
 import secrets
 from collections.abc import Collection, Iterator
 from contextvars import ContextVar
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 
-Array: TypeAlias = NDArray[Any]
-Reals: TypeAlias = NDArray[np.float64]
+type Array = NDArray[Any]
+type Reals = NDArray[np.float64]
 
 _cpu_count = functools.cache(_core.cpu_count)
 #: Set by `threads.limit_threads`.

@@ -4,21 +4,19 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import distributed
 
 from .. import _core
 
-T = TypeVar("T")
-
 # joblib's default of ten seconds is less than a worker may need to start on a busy machine.
 _LEAST_PATIENCE = 60.0
 _UNFINISHED = ("pending", "lost")
 
 
-def run_on_dask(backend: Any, tasks: Sequence[Callable[[], T]]) -> list[T]:
+def run_on_dask[T](backend: Any, tasks: Sequence[Callable[[], T]]) -> list[T]:
     """`backend` is joblib's, which holds the client and the user's options."""
     client, version = backend.client, _core.__version__
 

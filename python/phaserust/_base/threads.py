@@ -4,12 +4,9 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from .checks import thread_count, thread_limit
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 @contextmanager
@@ -45,7 +42,7 @@ def _pools(modules: int) -> list[Any]:
     return list(ThreadpoolController().lib_controllers)
 
 
-def one_blas_thread(function: Callable[P, T]) -> Callable[P, T]:
+def one_blas_thread[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """For work on matrices so small that more threads would only wait for each other."""
 
     @functools.wraps(function)

@@ -3,12 +3,10 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from .checks import thread_count
 from .threads import limit_threads
-
-T = TypeVar("T")
 
 
 def cluster_workers() -> int:
@@ -22,7 +20,7 @@ def cluster_workers() -> int:
     )
 
 
-def spread(tasks: Sequence[Callable[[], T]], n_jobs: int = -1) -> list[T]:
+def spread[T](tasks: Sequence[Callable[[], T]], n_jobs: int = -1) -> list[T]:
     """Runs tasks on the cluster, or else `n_jobs` at a time, and returns their results in order.
 
     A task uses one thread, and carries its own data, so that a lost worker takes none with it.
@@ -40,7 +38,7 @@ def spread(tasks: Sequence[Callable[[], T]], n_jobs: int = -1) -> list[T]:
     return list(Parallel(n_jobs=count, batch_size=1)(delayed(task)() for task in confined))
 
 
-def _on_one_thread(task: Callable[[], T]) -> T:
+def _on_one_thread[T](task: Callable[[], T]) -> T:
     with limit_threads(1):
         return task()
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,19 +12,19 @@ from .._base.checks import Reals, finite_array, whole_number
 from ..langevin import Custom
 from .learner import LONG, Fisher, Machine
 
-_Function: TypeAlias = Callable[[Reals, Reals], ArrayLike]
+type _Function = Callable[[Reals, Reals], ArrayLike]
 #: Training points that are kept for `sample` to start from, however small the batches are.
 _FEWEST_STARTS = 1000
 
 
-def _bound(machine: "EnergyMachine", parameters: Reals, shape: tuple[int, ...]) -> Custom:
+def _bound(machine: EnergyMachine, parameters: Reals, shape: tuple[int, ...]) -> Custom:
     return Custom(lambda x: machine.energy(x, parameters), lambda x: machine.gradient(x, parameters), shape)
 
 
 class _Energies:
     temperature = 1.0
 
-    def __init__(self, machine: "EnergyMachine", X: ArrayLike) -> None:
+    def __init__(self, machine: EnergyMachine, X: ArrayLike) -> None:
         self.machine, self.data = machine, finite_array("X", X)
         if self.data.ndim == 0 or len(self.data) < 2:
             raise ValueError(f"X must hold at least two states, not the shape {self.data.shape}")

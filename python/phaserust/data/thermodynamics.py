@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 ENERGY_BIN = 0.04
 
 #: Rows of sums by energy, and for each temperature that they come from, its samples in each group.
-Histogram: TypeAlias = tuple[Reals, list[tuple[float, Array]]]
+type Histogram = tuple[Reals, list[tuple[float, Array]]]
 
 
 class Measurements(NamedTuple):
@@ -155,7 +155,7 @@ class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
     def written(self) -> tuple[list[str], list[tuple[str, ...]]]:
         """The header and the rows of a table to read."""
         shown = {name: one for name, one in self._columns().items() if not name.endswith("_squared")}
-        columns = [list(map(with_error, one.value, one.error)) for one in shown.values()]
+        columns = [list(map(with_error, one.value, one.error, strict=True)) for one in shown.values()]
         rows = zip(
             [f"{t:g}" for t in self.temperatures], *columns, [f"{r:.3f}" for r in self.r_hat], strict=True
         )

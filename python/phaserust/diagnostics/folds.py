@@ -73,7 +73,7 @@ class Folds:
         )
 
     @cached_property
-    def whole(self) -> "Folds":
+    def whole(self) -> Folds:
         """The same with every sample counted as tested, for scores that no training can have bent."""
         whole = copy.copy(self)
         whole._test(np.arange(len(self.data)))

@@ -68,7 +68,7 @@ class Inference(Displayed):
 
     @property
     def coefficients(self) -> list[Estimate[float]]:
-        return list(map(Estimate, self.fit.couplings.tolist(), self.fit.errors.tolist()))
+        return list(map(Estimate, self.fit.couplings.tolist(), self.fit.errors.tolist(), strict=True))
 
     @property
     def couplings(self) -> dict[Product, Estimate[float]]:

@@ -85,7 +85,9 @@ def _pattern(space: Space, vectors: Array, subtract_mean: bool) -> Pattern:
     weights = powers.mean(axis=0)
     members = np.flatnonzero(weights >= _STAR_SHARE * weights.max())
     places, strength = np.unravel_index(members, sides), powers[:, members].sum(axis=1)
-    star = tuple(tuple(map(Fraction, map(int, place), sides)) for place in zip(*places, strict=True))
+    star = tuple(
+        tuple(map(Fraction, map(int, place), sides, strict=True)) for place in zip(*places, strict=True)
+    )
     top = np.unravel_index(weights.argmax(), sides)
     beside = [
         np.roll(weights.reshape(sides), step, axis)[top]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from ..data.dataset import Dataset
 from ..stats.estimates import Estimate
 from .energies import Energy, Rotors
 
-Observable: TypeAlias = str | Callable[[Reals], ArrayLike]
+type Observable = str | Callable[[Reals], ArrayLike]
 
 
 def observe(energy: Energy, observable: Observable, positions: Reals, energies: Reals) -> Reals:

@@ -1,6 +1,7 @@
 """The symmetries of a model or of a data set. Sampling and training both take them from here."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -31,13 +32,13 @@ class PointOperation(NamedTuple):
         mixed = np.argwhere(self.matrix)
         return (periodic or self.keeps_boxes) and all(cells[row] == cells[column] for row, column in mixed)
 
-    def then(self, other: "PointOperation") -> "PointOperation":
+    def then(self, other: PointOperation) -> PointOperation:
         matrix = (np.array(other.matrix) @ self.matrix).tolist()
         return PointOperation(tuple(map(tuple, matrix)), tuple(other.sites[site] for site in self.sites))
 
     def image(self, product: Product) -> Product:
         return canonical(
-            (*(sum(map(int.__mul__, row, place)) for row in self.matrix), self.sites[place[-1]])
+            (*(math.sumprod(row, place[:-1]) for row in self.matrix), self.sites[place[-1]])
             for place in product
         )
 

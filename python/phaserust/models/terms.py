@@ -8,14 +8,13 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
 from .._base.checks import Array, read_only
 
-Place: TypeAlias = tuple[int, ...]
-Product: TypeAlias = tuple[Place, ...]
+type Place = tuple[int, ...]
+type Product = tuple[Place, ...]
 
 #: For each site of a cell. With more, a greedy colouring does as well.
 _MOST_COLOURS = 5

@@ -167,7 +167,7 @@ class Shown:
         is_view = found.shape == self.samples.shape and np.may_share_memory(found, self.samples)
         return self.samples if is_view else found
 
-    def part(self, rows: Array | slice) -> "Shown":
+    def part(self, rows: Array | slice) -> Shown:
         """Some of the samples, with what is known of them already."""
         histograms = {size: shares[rows] for size, shares in self.histograms.items()}
         part = Shown(self.encoding, self.samples[rows], histograms)

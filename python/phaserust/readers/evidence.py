@@ -6,7 +6,7 @@ it keeps enough to tell which sites are neighbours.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,10 +26,8 @@ _RIDGE = 1.0
 #: Surroundings with a larger mean than this are left out of the search for neighbours.
 _UNANIMOUS = 0.7
 
-_Item = TypeVar("_Item")
 
-
-def evenly(items: Sequence[_Item], most: int) -> list[_Item]:
+def evenly[Item](items: Sequence[Item], most: int) -> list[Item]:
     return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from .._base.checks import Array
 
 #: The names of the groups that lead to an array, and then its own.
 Key = tuple[str, ...]
-Item = TypeVar("Item")
 
 
 @dataclass
@@ -73,7 +72,7 @@ class Source:
                 self.add((*key[:-1], f"{key[-1] if key else 'data'}[{index}]"), cell)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups: dict[Hashable, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

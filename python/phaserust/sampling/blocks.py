@@ -109,7 +109,7 @@ class Block:
         spacing = self.records * self.spacing.rounds * self.round_cost(self.spacing)
         return self.burn_in.rounds * self.round_cost(self.burn_in) + spacing
 
-    def segments(self) -> Iterator["Block"]:
+    def segments(self) -> Iterator[Block]:
         """Pieces of bounded work and size. Each but the first must be given the state of the last."""
         burn_rounds = max(_FEWEST_ROUNDS, int(_SEGMENT_COST / max(1, self.round_cost(self.burn_in))))
         spacing = self.spacing.rounds * self.round_cost(self.spacing)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,9 +17,6 @@ from ..models import Model
 from ..stats.reweighting import merged_rows
 from .blocks import Block, Piece, execute
 from .checkpoint import Checkpoint
-
-T = TypeVar("T")
-Work = TypeVar("Work")
 
 # Limits for the blocks that are under way at once: in number, in buffered bytes, and, where results
 # are saved or sent, in nanoseconds for each worker.
@@ -74,7 +71,7 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
-    def share(
+    def share[Work, T](
         self,
         local: Callable[[list[Work]], list[T]],
         remote: Callable[[list[Work]], list[T]],

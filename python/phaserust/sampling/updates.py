@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from .. import _core
 from .._base.checks import real_number, whole_number
@@ -52,8 +52,8 @@ class Update:
         return name if self.steps == 1 else f"{self.steps} {name}"
 
 
-Schedule: TypeAlias = tuple[Update, ...]
-UpdateLike: TypeAlias = str | Update | Sequence[str | Update | tuple[str, int]]
+type Schedule = tuple[Update, ...]
+type UpdateLike = str | Update | Sequence[str | Update | tuple[str, int]]
 
 
 def is_auto(update: UpdateLike) -> bool:

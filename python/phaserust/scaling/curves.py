@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from .observer import COLUMNS, Observer
 from .transition import Curve
 
 #: Quantities by name. The first axis holds jackknife replicates, of which the first is all the data.
-Averages: TypeAlias = dict[str, Reals]
+type Averages = dict[str, Reals]
 
 #: Temperatures that are tried round a guess, in units of `Curves.width`.
 _NEARBY = np.linspace(-4, 4, 81)
@@ -67,7 +67,7 @@ class Curves:
         self._spreads[state.temperature] = max(table[:, 0].std(), ENERGY_BIN * state.temperature / root)
         self.__dict__.pop("reweighting", None)
 
-    def absorb(self, other: "Curves") -> None:
+    def absorb(self, other: Curves) -> None:
         self._rows += other._rows
         for state, counts in other.counts.items():
             self.counts[state] = self.counts.get(state, 0) + counts

@@ -1,7 +1,7 @@
 """What is measured on each sample of one size: the energy, the order and the response to a twist."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from ..models import Model
 from ..models.probes import Probe
 
 #: From configurations to one number or vector each. An `Order` is one.
-OrderFunction: TypeAlias = Callable[[Array], ArrayLike]
+type OrderFunction = Callable[[Array], ArrayLike]
 
 #: The first columns of an observer's table. A stiffness and a squared current follow for each twist.
 COLUMNS = ("energy", "energy^2", "magnetization", "magnetization^2", "magnetization^4")

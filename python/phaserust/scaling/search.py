@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +23,7 @@ from .snapshots import scale_sets
 from .thermal import analyse
 from .transition import NotLocatedError, Outcome, Transition
 
-Subject: TypeAlias = Callable[[int], Model] | Model | Iterable[Snapshots]
+type Subject = Callable[[int], Model] | Model | Iterable[Snapshots]
 
 #: The default range, in units of the model's mean-field temperature.
 _COLDEST, _HOTTEST = 0.4, 1.2

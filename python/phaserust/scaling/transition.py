@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._base.checks import Reals
 from .._base.display import Displayed
@@ -116,7 +116,7 @@ class Transition(Displayed, Estimate[float]):
 
 
 #: A transition if one was found, and whether there is one.
-Outcome: TypeAlias = tuple[Transition | None, Finding]
+type Outcome = tuple[Transition | None, Finding]
 
 
 def _optional(estimate: Estimate[float] | None) -> dict[str, object] | None:

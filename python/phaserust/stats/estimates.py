@@ -5,13 +5,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .._base.checks import Array, Reals
-
-Value = TypeVar("Value", float, Reals)
 
 #: A format is a layout (fill, alignment and width) for the whole, and the rest for each number.
 _FORMAT = re.compile(r"(?P<align>.?[<>^])?(?P<sign>[-+ ]?)(?P<width>[1-9]\d*)?(?P<number>.*)")
@@ -21,7 +19,7 @@ _MOST_DECIMALS = 9
 
 
 @dataclass(frozen=True)
-class Estimate(Generic[Value]):
+class Estimate[Value: (float, Reals)]:
     """A number, or an array of them, with one standard error.
 
     An array can be indexed. Sums and differences take the errors to be independent. A format such as
@@ -55,25 +53,25 @@ class Estimate(Generic[Value]):
             raise TypeError("an Estimate of one number has no length")
         return len(np.asarray(self.value))
 
-    def __getitem__(self, index: Any) -> "Estimate[Any]":
+    def __getitem__(self, index: Any) -> Estimate[Any]:
         if np.ndim(self.value) == 0:
             raise TypeError("an Estimate of one number cannot be indexed")
         return _estimate(*(part[index] for part in np.broadcast_arrays(self.value, self.error)))
 
-    def __neg__(self) -> "Estimate[Value]":
+    def __neg__(self) -> Estimate[Value]:
         return Estimate(-self.value, self.error)
 
-    def __add__(self, other: "Estimate[Any] | float | Array") -> "Estimate[Any]":
+    def __add__(self, other: Estimate[Any] | float | Array) -> Estimate[Any]:
         value, error = (other.value, other.error) if isinstance(other, Estimate) else (other, 0.0)
         total = np.add(self.value, value)
         return _estimate(total, np.hypot(self.error, np.broadcast_to(error, total.shape)))
 
     __radd__ = __add__
 
-    def __sub__(self, other: "Estimate[Any] | float | Array") -> "Estimate[Any]":
+    def __sub__(self, other: Estimate[Any] | float | Array) -> Estimate[Any]:
         return self + (-other if isinstance(other, Estimate) else np.negative(other, dtype=np.float64))
 
-    def __rsub__(self, other: float | Array) -> "Estimate[Any]":
+    def __rsub__(self, other: float | Array) -> Estimate[Any]:
         return -self + other
 
     def __str__(self) -> str:

@@ -21,7 +21,7 @@ def read_matlab(source: Source, stream: IO[bytes]) -> None:
     source.column_major = True
     try:
         is_hdf5 = matlab.matfile_version(stream)[0] == 2
-        contents = {} if is_hdf5 else matlab.loadmat(stream)
+        contents = {} if is_hdf5 else matlab.loadmat(stream, spmatrix=False)
     except (matlab.MatReadError, ValueError, TypeError, IndexError) as error:
         raise EOFError(error) from error
     if is_hdf5:

@@ -1,6 +1,5 @@
 """Every sample of a file is read, or the file is refused."""
 
-import gzip
 import json
 import pickle
 import subprocess
@@ -8,6 +7,7 @@ import sys
 import tarfile
 import tracemalloc
 import zipfile
+from compression import bz2, gzip, lzma, zstd
 from pathlib import Path
 
 import h5py
@@ -163,6 +163,18 @@ def test_images_and_archives():
     for paths in ("png", "*.tif", "run.tar.gz", "run.zip"):
         assert_read(paths)
     assert set(Path().rglob("*")) == before
+
+
+@pytest.mark.parametrize(("suffix", "module"), {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": zstd}.items())
+def test_compressed_files_in_a_folder(suffix, module):
+    for temperature, block in PAIRS:
+        with module.open(f"T_{temperature}.npy.{suffix}", "wb") as file:
+            np.save(file, block)
+    assert_read(".")
+    damaged = Path(f"T_1.8.npy.{suffix}")
+    damaged.write_bytes(damaged.read_bytes()[:8] + bytes(range(200)))
+    with pytest.raises(ValueError, match="damaged"):
+        pr.read(".")
 
 
 def test_an_archive_that_declares_too_much_is_refused():

@@ -20,13 +20,14 @@ PICKLES = (".pkl", ".pickle", ".p", ".pt", ".pth", ".joblib")
 ARCHIVES = (".zip", ".tar", ".tgz")
 _TEXT = (".txt", ".csv", ".tsv", ".dat", ".data", ".out", ".conf", ".cfg")
 _DATA = (".npy", ".npz", ".mat", ".json", "", *HDF5, *PICKLES, *_TEXT)
+_COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst)$")
 _SUFFIX = re.compile(r"\.[a-z]\w*$")
 _SUFFIXES = re.compile(r"(\.[A-Za-z]\w*)+$")
 
 
 def suffix_of(path: str) -> str:
     """Of the file inside any compression. The end of T_2.25 is no suffix."""
-    found = _SUFFIX.search(path[-16:].lower().removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz"))
+    found = _SUFFIX.search(_COMPRESSION.sub("", path[-16:].lower()))
     return found[0] if found else ""
 
 

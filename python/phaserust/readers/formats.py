@@ -1,16 +1,13 @@
 """Opens a file by its first bytes, and reads the formats that need little code."""
 
-import bz2
-import gzip
 import io
 import json
-import lzma
 import math
 import re
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable
+from compression import bz2, gzip, lzma, zlib, zstd
 from functools import lru_cache
 from typing import IO, Any
 
@@ -23,8 +20,15 @@ from .narrowing import compact, is_worth_mapping, narrowed
 from .sources import Source, about
 from .text import read_text
 
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
-_DAMAGE = (json.JSONDecodeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma, b"(\xb5/\xfd": zstd}
+_DAMAGE = (
+    json.JSONDecodeError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+)
 # PyTorch's older files are a pickle that starts with this number.
 _TORCH_MAGIC = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 

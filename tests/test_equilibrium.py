@@ -83,14 +83,13 @@ def from_pure_phases(model, temperature, seed):
 def references(usual, seed):
     """Energies with their errors. The first is that after thirty times the burn-in."""
     model, temperature, chosen = usual.model, usual.temperatures[0], usual.settings["chosen"][0]
-    # Such chains take minutes each, and so seldom change phase that the phases can also be sampled apart.
-    is_slow = chosen["burn_in"] > 50_000 and model.n_sites > 500
     longer = {"burn_in": 30 * chosen["burn_in"], "spacing": chosen["spacing"]}
     tempering = bool(usual.settings["ladder"])
-    data = pr.sample(model, temperature, 64 if is_slow else 200, tempering=tempering, seed=seed, **longer)
+    data = pr.sample(model, temperature, 200, tempering=tempering, seed=seed, **longer)
     energy = data.statistics()["energy"]
     yield energy.value, energy.error
-    if is_slow:
+    # Such chains so seldom change phase that the phases can also be sampled apart.
+    if chosen["burn_in"] > 50_000 and model.n_sites > 500:
         yield from_pure_phases(model, temperature, seed)
 
 

@@ -64,7 +64,7 @@ class _Energies:
         return self._latest[1]
 
     def natural(self, theta: Reals, gradient: Reals) -> Reals:
-        return self._fisher(theta).inverse @ gradient
+        return self._fisher(theta).natural(gradient)
 
     def reach(self, theta: Reals, step: Reals) -> float:
         # The data say nothing of the far tails, where a long step could make the energy unbounded.

@@ -100,7 +100,7 @@ class _Graph:
         return Fisher(terms, self.sites)
 
     def natural(self, theta: Reals, gradient: Reals) -> Reals:
-        return self._fisher.inverse @ gradient
+        return self._fisher.natural(gradient)
 
     def reach(self, theta: Reals, step: Reals) -> float:
         return self._fisher.reach(step)

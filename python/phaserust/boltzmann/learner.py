@@ -62,6 +62,9 @@ class Fisher:
         self.matrix, self.coordinates = covariance + np.diag(ridge), coordinates
         self.inverse = np.linalg.inv(self.matrix)
 
+    def natural(self, gradient: Reals) -> Reals:
+        return np.asarray(self.inverse @ gradient)
+
     def reach(self, step: Reals) -> float:
         return 2 * math.sqrt(step @ self.matrix @ step / self.coordinates)
 

@@ -86,7 +86,7 @@ class _Couplings:
         )
 
     def natural(self, theta: Reals, gradient: Reals) -> Reals:
-        return self.fisher.inverse @ gradient
+        return self.fisher.natural(gradient)
 
     def reach(self, theta: Reals, step: Reals) -> float:
         return self.fisher.reach(step)

@@ -28,7 +28,8 @@ def distinct_values(labels: Reals, far_from_zero: bool = False) -> tuple[Reals, 
     starts = np.r_[True, np.diff(values) > noise]
     if not starts.all():
         spellings = np.split(values, np.flatnonzero(starts)[1:])
-        values = np.array([min(group, key=lambda value: len(str(value))) for group in spellings])
+        shortest = [min(group.tolist(), key=lambda value: len(str(value))) for group in spellings]
+        values = np.array(shortest)
     return values, (np.cumsum(starts) - 1)[index]
 
 

@@ -169,7 +169,7 @@ class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
                 "temperatures": self.temperatures.tolist(),
                 "n_samples": self.n_samples.tolist(),
                 "distances": self.distances.tolist(),
-                **{name: estimate.to_dict() for name, estimate in {**self, **self._columns()}.items()},
+                **{name: estimate.to_dict() for name, estimate in (dict(self) | self._columns()).items()},
                 "r_hat": jsonable(self.r_hat),
                 "settings": self.settings,
                 "version": _core.__version__,
@@ -202,7 +202,7 @@ class Statistics(Displayed, Mapping[str, Estimate[Reals]]):
         import xarray
 
         variables: dict[str, object] = {}
-        for name, estimate in {**self, **self._columns()}.items():
+        for name, estimate in (dict(self) | self._columns()).items():
             axes = ("temperature", "distance")[: estimate.value.ndim]
             variables |= {name: (axes, estimate.value), f"{name}_error": (axes, estimate.error)}
         return xarray.Dataset(variables, {"temperature": self.temperatures, "distance": self.distances})

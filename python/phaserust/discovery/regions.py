@@ -30,7 +30,7 @@ def basins(heights: Reals, inside: Array, fewest: float) -> Array:
     The level rises. Where two basins meet they merge, unless the shallower one is deep and large enough.
     """
     labels, bottoms = np.full(heights.shape, -1), list[float]()
-    for point in sorted(map(tuple, np.argwhere(inside)), key=heights.__getitem__):
+    for point in sorted(map(tuple, np.argwhere(inside).tolist()), key=heights.__getitem__):
         beside = sorted(
             (other for other in neighbours(point, heights.shape) if labels[other] >= 0),
             key=heights.__getitem__,
@@ -52,4 +52,4 @@ def without_strays(labels: Array, fewest: float) -> Array:
     sizes = np.bincount(labels.ravel() + 1)[labels + 1]
     sound = (labels >= 0) & (sizes >= min(fewest, sizes[labels >= 0].max()))
     nearest = ndimage.distance_transform_edt(~sound, return_distances=False, return_indices=True)
-    return np.where(labels >= 0, labels[tuple(nearest)], -1)
+    return np.asarray(np.where(labels >= 0, labels[tuple(nearest)], -1))

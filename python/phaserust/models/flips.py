@@ -123,7 +123,7 @@ def find_flips(
                         span.add(_as_bits(sites))
             for solution in _solutions(products, box, periods):
                 if span.reduced(solution):
-                    places = np.array(
+                    places: Array = np.array(
                         [place for site, place in enumerate(np.ndindex(box)) if solution >> site & 1]
                     )
                     places[:, :-1] -= np.where(repeating, 0, places[:, :-1].min(axis=0))

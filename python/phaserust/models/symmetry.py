@@ -38,7 +38,7 @@ class PointOperation(NamedTuple):
 
     def image(self, product: Product) -> Product:
         return canonical(
-            (*(math.sumprod(row, place[:-1]) for row in self.matrix), self.sites[place[-1]])
+            (*(int(math.sumprod(row, place[:-1])) for row in self.matrix), self.sites[place[-1]])
             for place in product
         )
 

@@ -68,7 +68,7 @@ def regular_colours(products: tuple[Product, ...], cells: tuple[int, ...], per_c
         for slopes in itertools.product(range(count), repeat=len(cells)):
             if (steps @ slopes % count).all() and not (np.multiply(slopes, cells) % count).any():
                 by_cell = np.tensordot(slopes, np.indices(cells), 1) % count
-                return (by_cell[..., None] + count * np.arange(per_cell)).astype(np.uint8).ravel()
+                return np.asarray(by_cell[..., None] + count * np.arange(per_cell), np.uint8).ravel()
     return None
 
 

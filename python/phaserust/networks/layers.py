@@ -124,7 +124,7 @@ class Layers:
 
 def probabilities(logits: Array, exclusive: bool) -> Array:
     if not exclusive:
-        return 0.5 + 0.5 * np.tanh(0.5 * logits)
+        return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 

@@ -69,7 +69,7 @@ def _information(values: Reals, steps: Reals) -> tuple[Reals, Reals]:
 def _peak(x: Reals, heights: Reals) -> tuple[Reals, Reals]:
     """The place and the height of each replicate's peak."""
     top = int(heights[0].argmax())
-    high = np.flatnonzero(heights[0] > _TOP * heights[0, top])
+    high = np.flatnonzero(heights[0] > _TOP * heights[0, top]).tolist()
     own = slice(min(high[0], top - 1), max(high[-1], top + 1) + 1)
     offsets = (x[own] - x[top]) / np.ptp(x[own])
     fine = np.linspace(offsets[0], offsets[-1], 2001)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, softmax
 
-from .._base.checks import Reals
+from .._base.checks import Array, Reals
 from ..stats.estimates import Estimate
 from ..stats.reweighting import jackknife_estimate
 
@@ -118,7 +118,7 @@ def last_exponent(sizes: Reals, points: Estimate[Reals]) -> Estimate[float]:
     )
 
 
-def half_size(sizes: Reals) -> int:
+def half_size(sizes: Array) -> int:
     """The place of the size that is nearest to half the largest."""
     return int(np.abs(np.log(2 * sizes[:-1] / sizes[-1])).argmin())
 

@@ -34,7 +34,7 @@ class Split(NamedTuple):
     def applied(self, bins: Array, columns: Reals) -> Array:
         """Numbers from zero for each pair of bins, in the order of the first."""
         own = np.round(columns[:, self.column] / self.width)
-        return np.unique(bins * (np.ptp(own) + 1) + own, return_inverse=True)[1]
+        return np.asarray(np.unique(bins * (np.ptp(own) + 1) + own, return_inverse=True)[1])
 
 
 def histogram_rows(groups: Array, columns: Reals, width: float, split: Split | None = None) -> Reals:

@@ -30,8 +30,9 @@ docs: .venv/built
 figures: .venv/built
 	MPLBACKEND=Agg $(BIN)/python docs/pages.py
 
+# mcising and peapods use a PyO3 that builds for Python 3.14 only through the stable ABI.
 benchmark: .venv/built target/baseline
-	$(BIN)/pip install --quiet blackjax mcising numba peapods pymbar spinmc torch
+	PYO3_USE_ABI3_FORWARD_COMPATIBILITY=1 $(BIN)/pip install --quiet blackjax mcising numba peapods pymbar spinmc torch
 	$(BIN)/python benchmarks/run.py
 
 # Release 0.1.0, which some rows are measured against.

@@ -22,9 +22,11 @@ lint: .venv/built
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/stubtest phaserust._core --mypy-config-file pyproject.toml
 	$(BIN)/lint-imports --no-cache
 
 docs: .venv/built
+	$(PYTEST) -m manual tests/test_docs.py
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs target/site
 
 figures: .venv/built

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
-from truth import assert_mean, assert_within
+from truth import assert_mean, assert_within, slow
 
 import phaserust as pr
 from phaserust.boltzmann import EnergyMachine, GaussianMachine, IsingMachine, XYMachine
@@ -30,7 +30,7 @@ def assert_most_likely(machine, X, share):
 
 
 @pytest.mark.parametrize(("J", "size"), [(1, 1), (2, 1), (1, 10)])
-@pytest.mark.parametrize("options", [{}, {"learning_rate": 0.1, "max_iter": 1500}], ids=str)
+@pytest.mark.parametrize("options", [{}, slow({"learning_rate": 0.1, "max_iter": 1500})], ids=str)
 def test_accelerated_cd_converges_to_maximum_likelihood(J, size, options):
     X = normal_data(J, size)
     assert_most_likely(GaussianMachine("cd", gamma=5, random_state=0, n_jobs=1, **options).fit(X), X, 0.02)
@@ -38,7 +38,7 @@ def test_accelerated_cd_converges_to_maximum_likelihood(J, size, options):
 
 @pytest.mark.parametrize(
     ("method", "gamma"),
-    [("exact", 0), ("pseudo_likelihood", 0), ("cd", 0), ("pcd", 0), ("pcd", 2), ("mcmc", 0), ("mcmc", 1)],
+    [("exact", 0), ("pseudo_likelihood", 0), ("cd", 0), ("pcd", 0), ("pcd", 2), ("mcmc", 0), slow("mcmc", 1)],
 )
 def test_every_method_in_awkward_units(method, gamma):
     X = normal_data(1, 3) * [100, 1, 0.01]
@@ -80,7 +80,9 @@ def test_it_is_a_scikit_learn_density_estimator():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"gamma": 1, "max_iter": 80}, {"method": "pseudo_likelihood", "max_iter": 60}], ids=str
+    "options",
+    [{}, slow({"gamma": 1, "max_iter": 80}), {"method": "pseudo_likelihood", "max_iter": 60}],
+    ids=str,
 )
 def test_a_uniform_xy_coupling(options):
     X = pr.sample(pr.XY(8), 1.2, 5000, seed=0).configurations

@@ -9,6 +9,7 @@ import warnings
 
 import numpy as np
 import pytest
+from truth import slow
 
 import phaserust as pr
 from phaserust.cli import main
@@ -49,9 +50,9 @@ def test_the_main_job(run, tmp_path):
     [
         "potts --q 3 --lattice triangular --size 6",
         "heisenberg --lattice cubic --size 4",
-        "clock --q 5 --lattice honeycomb --size 4",
+        slow("clock --q 5 --lattice honeycomb --size 4"),
         "ising --lattice chain --boundary open",
-        "baxter-wu --size 6",
+        slow("baxter-wu --size 6"),
         "blume-capel --D 0.5 --lattice kagome --size 3",
     ],
 )

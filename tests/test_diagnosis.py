@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from truth import assert_within
+from truth import assert_within, slow
 
 import phaserust as pr
 from phaserust.diagnostics.peaks import significant_peaks
@@ -83,7 +83,7 @@ def test_an_uneven_grid_or_unequal_counts_give_one_peak(thinned):
     assert 2.2 < peak.value < 2.4
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
 def test_a_network_that_only_guesses_has_no_peak_on_an_uneven_grid(seed):
     data = pr.sample(pr.Ising(8), UNEVEN, 3400, seed=seed)
     temperature = np.random.default_rng(seed).permutation(data.temperature)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from truth import assert_within
+from truth import assert_within, slow
 
 import phaserust as pr
 
@@ -170,9 +170,7 @@ def anisotropic(side, count, samples):
     return pr.scan(model, {"Jx": grid, "Jy": grid, "T": 1}, samples, seed=1)
 
 
-@pytest.mark.parametrize(
-    "size", [(16, 12, 100), pytest.param((20, 30, 200), marks=pytest.mark.slow)], ids=str
-)
+@pytest.mark.parametrize("size", [(16, 12, 100), slow((20, 30, 200))], ids=str)
 def test_the_anisotropic_ising_model_has_five_regions(size):
     diagram = pr.phase_diagram(anisotropic(*size))
     x, y = np.meshgrid(*diagram.axes.values(), indexing="ij")

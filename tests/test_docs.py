@@ -6,8 +6,6 @@ import inspect
 import pkgutil
 import re
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import nbclient
@@ -27,6 +25,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize("page", MANUAL["PAGES"], ids=lambda page: page.name)
 def test_a_page_runs_and_makes_its_figures_and_its_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
@@ -43,12 +42,14 @@ def test_the_tutorial_runs_in_a_real_kernel(tmp_path):
     assert (tmp_path / "transition.pdf").exists()
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
 def test_an_example_runs(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
 
 
+@pytest.mark.manual
 def test_the_docstrings_hold():
     results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
     assert sum(result.failed for result in results) == 0
@@ -75,11 +76,3 @@ def test_the_table_of_updates_is_true():
     )
     stated = {name: [bool(cell.strip()) for cell in cells.split("|")[:5]] for name, cells in rows}
     assert stated == {name: [fits(model, name) for model in models] for name in UPDATES}
-
-
-def test_the_stub_matches_the_extension():
-    subprocess.run(
-        [sys.executable, "-m", "mypy.stubtest", "phaserust._core", "--mypy-config-file", "pyproject.toml"],
-        cwd=ROOT,
-        check=True,
-    )

@@ -14,6 +14,7 @@ from truth import (
     energy,
     energy_of_terms,
     mover,
+    slow,
     stationarity_p_value,
 )
 
@@ -155,7 +156,7 @@ def test_each_group_of_terms_is_an_observable():
     assert data.observable("diagonal_bonds") == pytest.approx(diagonal)
 
 
-@pytest.mark.parametrize("lattice", [12, pytest.param((6, 6, 6), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize("lattice", [12, slow((6, 6, 6))], ids=str)
 def test_the_default_network_learns_the_plaquette(lattice):
     grid = np.linspace(0.5, 3, 12) if lattice == 12 else np.linspace(1, 1.8, 20)
     data = pr.sample(pr.GaugeIsing(lattice), grid, 1700 if lattice == 12 else 350, seed=11)

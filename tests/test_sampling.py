@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import pytest
-from truth import assert_mean, assert_within
+from truth import assert_mean, assert_within, slow
 
 import phaserust as pr
 
@@ -19,8 +19,8 @@ import phaserust as pr
     [
         (pr.Ising(32), [1.0, 2.0, 2.269, 2.6, 5.0]),
         (pr.XY(12), [0.2, 0.9, 1.1, 1.6]),
-        pytest.param(pr.Ising(32), np.linspace(1, 5, 41), marks=pytest.mark.slow),
-        pytest.param(pr.XY(32), np.linspace(0.2, 1.6, 15), marks=pytest.mark.slow),
+        slow(pr.Ising(32), np.linspace(1, 5, 41)),
+        slow(pr.XY(32), np.linspace(0.2, 1.6, 15)),
     ],
 )
 def test_default_samples_are_decorrelated_and_in_equilibrium_from_the_first(model, temperatures):
@@ -249,7 +249,7 @@ assert os.waitstatus_to_exitcode(os.wait()[1]) == 20
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
 
 
-@pytest.mark.parametrize(("q", "gain"), [(4, 5), pytest.param(8, 12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("q", "gain"), [(4, 5), slow(8, 12)])
 def test_suwa_todo_shortens_the_autocorrelation_time(q, gain):
     found = pr.compare_dynamics(
         pr.Potts(8, q),

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from truth import assert_within
+from truth import assert_within, slow
 
 import phaserust as pr
 from phaserust import inspection
@@ -84,9 +84,7 @@ def test_symmetries_are_those_that_the_data_have(model, flip, operations):
     )
 
 
-@pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 20))]
-)
+@pytest.mark.parametrize("seed", [0, 1, *(slow(seed) for seed in range(2, 20))])
 def test_shuffled_parameters_give_no_peak(ring, seed):
     part = ring[::4]
     labels = np.random.default_rng(seed).permutation(part.parameters["g"])

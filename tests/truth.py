@@ -3,12 +3,18 @@
 import itertools
 
 import numpy as np
+import pytest
 from scipy import stats
 
 import phaserust as pr
 
 #: The chance that one check fails although the code is right.
 FALSE_ALARM = 1e-6
+
+
+def slow(*values):
+    """A case of a parametrised test that only `make test-slow` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def energy_of_terms(terms, spins, axes, periodic):

@@ -87,7 +87,7 @@ impl<M, C> Grower<'_, M, C> {
                         let spin = chain.spin(slot);
                         let image = spins.reflect(spins.cluster_move(mirror, choice as i32 as f32), spin);
                         // A blend, because a choice would be compiled to a branch on a coin flip.
-                        let moves = choice.min(1) as i32 as f32;
+                        let moves = (choice as i32 as f32).min(1.0);
                         chain.set_spin(slot, each(#[inline(always)] |c| image[c] * moves + spin[c] * (1.0 - moves)));
                     }
                 }

@@ -10,7 +10,7 @@
 use fearless_simd::{prelude::*, u64x8};
 
 use super::bits::{BIT_LANES, Word, transpose};
-use super::random::{Streams, Wide};
+use super::random::{Generator, Stream, Streams};
 use super::{each, vectorised};
 
 /// Digits that are drawn at a time.
@@ -47,6 +47,8 @@ impl Temperatures {
 struct Pair([u64; 8]);
 
 impl Pair {
+    const FULL: Self = Self([u64::MAX; 8]);
+
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S) -> u64x8<S> {
         u64x8::load_array_ref(simd, &self.0)
@@ -91,7 +93,7 @@ pub struct Coins {
 
 impl Coins {
     pub fn new(chances: Vec<Chances>) -> Self {
-        Self { chances, wins: vec![], next: 0, used: Pair([u64::MAX; 8]) }
+        Self { chances, wins: vec![], next: 0, used: Pair::FULL }
     }
 
     /// The lanes that win the next toss, at each of the chances.
@@ -106,17 +108,20 @@ impl Coins {
     }
 
     #[cold]
-    fn refill(&mut self, Streams([first, second]): &mut Streams) {
+    fn refill(&mut self, streams: &mut Streams) {
         let (chances, count) = (self.chances.len(), TOSSES * self.chances.len());
         self.wins.resize(count, Word::default());
         self.next = 0;
-        vectorised!(simd => first.lend(simd, #[inline(always)] |first| second.lend(simd, #[inline(always)] |second| {
+        vectorised!(simd => {
+            // A copy can stay in registers.
+            let [mut first, mut second] = streams.0.clone();
             let (mut used, all) = (self.used.load(simd), &mut self.chances[..]);
             for pair in self.wins.chunks_exact_mut(2 * chances) {
-                let mut open = u64x8::splat(simd, u64::MAX);
-                let picks = pick(&mut open, [first, second]);
+                let mut open = Pair::FULL;
+                let picks = pick(simd, &mut open, [&mut first, &mut second]);
+                let open = open.load(simd);
                 if !(open & used).simd_eq(0).all_true() {
-                    toss_tail(simd, all, [first, second]);
+                    toss_tail(simd, all, [&mut first, &mut second]);
                     used = u64x8::splat(simd, 0);
                 }
                 used |= open;
@@ -126,43 +131,64 @@ impl Coins {
                     (*first, *second) = (Word(low.to_array()), Word(high.to_array()));
                 }
             }
-            self.used = Pair(used.to_array());
-        })));
+            (self.used, streams.0) = (Pair(used.to_array()), [first, second]);
+        });
     }
 }
 
 /// Lets the `open` lanes pick among one batch of digits. Those that pick none stay open.
+///
+/// It takes one native vector at a time, since whole streams would fill all registers of AVX2.
 #[inline(always)]
-fn pick<S: Simd>(open: &mut u64x8<S>, generators: [&mut Wide<S>; 2]) -> [u64x8<S>; BATCH] {
-    each(
-        #[inline(always)]
-        |digit| {
-            let picked = *open & generators[digit % 2].bits();
-            *open ^= picked;
-            picked
-        },
-    )
+fn pick<S: Simd>(simd: S, open: &mut Pair, [first, second]: [&mut Stream; 2]) -> [Pair; BATCH] {
+    let (mut picks, width) = ([Pair::default(); BATCH], S::u64s::LEN);
+    for part in 0..open.0.len() / width {
+        let lanes = part * width..(part + 1) * width;
+        first.lend(
+            simd,
+            lanes.start,
+            #[inline(always)]
+            |first: &mut Generator<S::u64s>| {
+                second.lend(
+                    simd,
+                    lanes.start,
+                    #[inline(always)]
+                    |second| {
+                        let (generators, mut left) =
+                            ([first, second], S::u64s::from_slice(simd, &open.0[lanes.clone()]));
+                        for (digit, picks) in picks.iter_mut().enumerate() {
+                            let picked = left & generators[digit % 2].bits();
+                            left ^= picked;
+                            picked.store_slice(&mut picks.0[lanes.clone()]);
+                        }
+                        left.store_slice(&mut open.0[lanes.clone()]);
+                    },
+                )
+            },
+        );
+    }
+    picks
 }
 
 /// Adds the lanes that picked a one to the `wins`.
 #[inline(always)]
-fn read<S: Simd>(mut wins: u64x8<S>, picks: &[u64x8<S>; BATCH], digits: &[Pair; BATCH]) -> u64x8<S> {
+fn read<S: Simd>(mut wins: u64x8<S>, picks: &[Pair; BATCH], digits: &[Pair; BATCH]) -> u64x8<S> {
     for (picked, digit) in picks.iter().zip(digits) {
-        wins |= *picked & digit.load(wins.simd);
+        wins |= picked.load(wins.simd) & digit.load(wins.simd);
     }
     wins
 }
 
 #[inline(always)]
-fn toss_tail<S: Simd>(simd: S, all: &mut [Chances], [first, second]: [&mut Wide<S>; 2]) {
-    let mut open = u64x8::splat(simd, u64::MAX);
+fn toss_tail<S: Simd>(simd: S, all: &mut [Chances], [first, second]: [&mut Stream; 2]) {
+    let mut open = Pair::FULL;
     for batch in 1..BATCHES {
-        let picks = pick(&mut open, [second, first]);
+        let picks = pick(simd, &mut open, [second, first]);
         for chances in all.iter_mut() {
             let earlier = if batch == 1 { u64x8::splat(simd, 0) } else { chances.tail.load(simd) };
             chances.tail = Pair(read(earlier, &picks, &chances.digits[batch]).to_array());
         }
-        if batch > 1 && open.simd_eq(0).all_true() {
+        if batch > 1 && open.load(simd).simd_eq(0).all_true() {
             break;
         }
     }

@@ -26,6 +26,7 @@ fn scramble(value: u64) -> u64 {
 }
 
 /// Eight generators at rest in memory.
+#[derive(Clone)]
 pub struct Stream([[u64; 8]; 4]);
 
 /// Generators at work in registers.
@@ -36,20 +37,21 @@ impl Stream {
         Self(std::array::from_fn(|word| std::array::from_fn(|lane| seed.child((8 * word + lane) as u64).0)))
     }
 
-    /// Lends as many generators as `V` has lanes to a kernel.
+    /// Lends as many generators as `V` has lanes to a kernel, from lane `first` on.
     #[inline(always)]
     pub fn lend<S: Simd, V: SimdInt<S, Element = u64>, T>(
         &mut self,
         simd: S,
+        first: usize,
         kernel: impl FnOnce(&mut Generator<V>) -> T,
     ) -> T {
         let mut generator = Generator(super::each(
             #[inline(always)]
-            |word| V::from_slice(simd, &self.0[word][..V::LEN]),
+            |word| V::from_slice(simd, &self.0[word][first..][..V::LEN]),
         ));
         let result = kernel(&mut generator);
         for word in 0..4 {
-            generator.0[word].store_slice(&mut self.0[word][..V::LEN]);
+            generator.0[word].store_slice(&mut self.0[word][first..][..V::LEN]);
         }
         result
     }
@@ -212,10 +214,12 @@ impl Streams {
         let [first, second] = &mut self.0;
         first.lend(
             simd,
+            0,
             #[inline(always)]
             |first: &mut Wide<S>| {
                 second.lend(
                     simd,
+                    0,
                     #[inline(always)]
                     |second: &mut Wide<S>| {
                         for [one, other] in values.as_chunks_mut::<LEN>().0.as_chunks_mut().0 {
@@ -319,7 +323,7 @@ mod tests {
     #[test]
     fn the_generator_matches_numpy() {
         let mut stream = Stream([[1; 8], [2; 8], [3; 8], [4; 8]]);
-        let thousandth = vectorised!(simd => stream.lend(simd, |generator: &mut Wide<_>| {
+        let thousandth = vectorised!(simd => stream.lend(simd, 0, |generator: &mut Wide<_>| {
             (0..1000).map(|_| generator.bits()[7]).last()
         }));
         assert_eq!(thousandth, Some(17_788_714_317_683_762_265));

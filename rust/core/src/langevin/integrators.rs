@@ -92,7 +92,7 @@ impl Stepper {
                 self.tally.gradients += 3 * first.runs as u64;
             }
         }
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+        vectorised!(simd => self.stream.lend(simd, 0, #[inline(always)] |noise: &mut Wide<_>| {
             for (group, sign) in self.signs.iter_mut().enumerate() {
                 let mut cost = f64x8::splat(simd, 0.0);
                 for (replica, trial) in self.replicas.iter().zip(&self.trials) {
@@ -125,7 +125,7 @@ impl Stepper {
         let (own, trial) = (&mut self.replicas[replica], &mut self.trials[replica]);
         self.potential.evaluate(trial)?;
         self.tally.gradients += own.runs as u64;
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+        vectorised!(simd => self.stream.lend(simd, 0, #[inline(always)] |noise: &mut Wide<_>| {
             for group in 0..own.energy.len() {
                 // The energy change, less T times the logarithm of the ratio of proposal densities.
                 let mut cost = f64x8::splat(simd, 0.0);
@@ -182,7 +182,7 @@ impl Stepper {
         kinetic.evaluate(momenta)?;
         let before = momenta.energy.clone();
         // A step size that varies keeps a trajectory from coming back to its start every time.
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+        vectorised!(simd => self.stream.lend(simd, 0, #[inline(always)] |noise: &mut Wide<_>| {
             for factor in &mut self.signs {
                 factor.set(own.by_run(noise.uniform()) * 0.8 + 0.6);
             }
@@ -192,7 +192,7 @@ impl Stepper {
             leapfrog((momenta, &kinetic), (trial, &*self.potential), step, &self.signs)?;
         }
         self.tally.gradients += (leapfrogs * own.runs) as u64;
-        vectorised!(simd => self.stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+        vectorised!(simd => self.stream.lend(simd, 0, #[inline(always)] |noise: &mut Wide<_>| {
             for (group, before) in before.iter().enumerate() {
                 let cost = trial.energy[group].get(simd) - own.energy[group].get(simd)
                     + (momenta.energy[group].get(simd) - before.get(simd));
@@ -233,7 +233,7 @@ fn decide<S: Simd>(
 }
 
 fn fill_normal(stream: &mut Stream, values: &mut [Doubles], deviation: f64) {
-    vectorised!(simd => stream.lend(simd, #[inline(always)] |noise: &mut Wide<_>| {
+    vectorised!(simd => stream.lend(simd, 0, #[inline(always)] |noise: &mut Wide<_>| {
         for pair in values.chunks_mut(2) {
             let [first, second]: [f64x8<_>; 2] = normal_pair(noise);
             pair[pair.len() - 1].set(second * deviation);

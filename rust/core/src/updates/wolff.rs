@@ -154,14 +154,14 @@ impl<M, C> Grower<'_, M, C> {
                 }
                 let barrier = f32x4::load_array_ref(simd, &barriers[barriers.len() - 1]);
                 barriers = &barriers[..barriers.len() - 1];
-                // The multiplications move four flags to the four marks, and back.
-                let holds = (barrier.simd_lt(costs).to_bitmask() as u32 * 0x0020_4081) & 0x0101_0101;
-                let joined = holds & before;
+                // The multiplications move the four marks to four flags, and back.
+                let free = (before & 0x0101_0101).wrapping_mul(0x1020_4080) >> 28;
+                let joins = barrier.simd_lt(costs).to_bitmask() as u32 & free;
+                let joined = (joins * 0x0020_4081) & 0x0101_0101;
                 for (&other, mark) in others.iter().zip((before ^ joined).to_le_bytes()) {
                     marks[other as usize] = mark;
                 }
-                let joins = (joined.wrapping_mul(0x1020_4080) >> 28) as usize;
-                let packing = u8x16::load_array_ref(simd, &PACKING[joins]);
+                let packing = u8x16::load_array_ref(simd, &PACKING[joins as usize]);
                 let packed = (u32x4::load_array_ref(simd, pattern) + slot as u32)
                     .to_bytes()
                     .swizzle_dyn_within_blocks(packing);

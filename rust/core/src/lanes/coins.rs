@@ -107,6 +107,12 @@ impl Coins {
         &self.wins[first..self.next]
     }
 
+    /// Makes the next toss the last one again. It is for lanes that did not act on that.
+    #[inline(always)]
+    pub fn repeat(&mut self) {
+        self.next -= self.chances.len();
+    }
+
     #[cold]
     fn refill(&mut self, streams: &mut Streams) {
         let (chances, count) = (self.chances.len(), TOSSES * self.chances.len());

@@ -94,11 +94,16 @@ impl Striped {
         let order =
             Order::new(update.traversal(), &mut self.rng, || unreachable!("stripes take a fixed order"));
         let mut sweeps = Sweeps { count, order, cost: stripes.cost / stripes.groups.len(), meter };
+        let mut last = None;
         vectorised!(simd => sweeps.run(stripes.groups.len(), #[inline(always)] |index, _| {
             let (vector, group) = (stripes.groups[index].0, &*stripes.groups[index].1);
             let place = place_of(vector);
             let (own, shape) = (u64x4::from_slice(simd, &words[place.clone()]), &table.shapes[group.kind][..]);
             let moves = &mut table.kinds[group.kind];
+            // The colours of a tiny lattice lie in different lanes of one vector, so they can share a toss.
+            if last.replace((index + 1, vector, group.kind)) == Some((index, vector, group.kind)) {
+                moves.coins.repeat();
+            }
             let flips = with_shape!(shape, true, shape => moves.accepted::<_, Ising, 1>(
                 shape,
                 ([own], [!own]),

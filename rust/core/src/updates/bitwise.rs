@@ -75,7 +75,7 @@ pub struct Moves {
     powers: Vec<u8>,
     /// Which of the coins' chances applies, by the tests that pass in each shell, the first shell fastest.
     situations: Vec<u8>,
-    coins: Coins,
+    pub coins: Coins,
     /// Room for the lanes that are in each situation of the shells after the first.
     members: Vec<Word>,
 }

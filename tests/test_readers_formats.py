@@ -185,6 +185,15 @@ def test_an_archive_that_declares_too_much_is_refused():
         pr.read("run.zip")
 
 
+@pytest.mark.parametrize("name", ["T_2.5.txt", "T_2.5.json", "T_2.5.txt.zst"])
+def test_a_text_that_is_too_large_to_parse_is_refused(name, monkeypatch):
+    monkeypatch.setattr("phaserust._base.memory.available_memory", lambda: (10**7, "on this machine"))
+    with (zstd.open if name.endswith("zst") else open)(name, "wb") as file:
+        file.write(b"1 " * 2 * 10**7)
+    with pytest.raises(MemoryError, match=rf"^{name}: parsing it needs"):
+        pr.read(name)
+
+
 @pytest.mark.parametrize("label", ["T = {}", "# temperature: {}, sweep: 7", "{}", "T {}"])
 @pytest.mark.parametrize("shape", [(1, 64), (8, 8)])
 def test_a_line_of_labels_above_each_configuration(label, shape):

@@ -29,6 +29,8 @@ _DAMAGE = (
     lzma.LZMAError,
     zstd.ZstdError,
 )
+#: The peak memory of parsing a file of spins, over its size.
+_TEXT_COPIES, _JSON_COPIES = 2, 8
 # PyTorch's older files are a pickle that starts with this number.
 _TORCH_MAGIC = b"\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"
 
@@ -73,10 +75,17 @@ def _by_first_bytes(path: str, stream: IO[bytes]) -> list[Source]:
     elif suffix in IMAGES:
         _image(source, stream)
     elif suffix == ".json":
+        _require_room(stream, _JSON_COPIES)
         source.add((), json.load(stream))
     else:
+        _require_room(stream, _TEXT_COPIES)
         read_text(source, stream)
     return [source]
+
+
+def _require_room(stream: IO[bytes], copies: int) -> None:
+    require_memory(copies * stream.seek(0, io.SEEK_END), "parsing it", "split the file")
+    stream.seek(0)
 
 
 def _conversion(path: str, kind: str) -> str:

@@ -232,9 +232,10 @@ class Patchwork:
                     part[0] = 1
                 key = place[-1], power
                 # A byte holds the sum of the products of one term, but not that of a whole orbit.
-                fields[key] = (
-                    fields[key] + part if key in fields else part.astype(np.result_type(part, np.int16))
-                )
+                if key in fields:
+                    fields[key] += part
+                else:
+                    fields[key] = part.astype(np.result_type(part, np.int16))
         return fields
 
 

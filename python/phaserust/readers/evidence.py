@@ -37,10 +37,10 @@ class Fit(NamedTuple):
     loss: float
 
 
-def fit(spins: Array, fields: Sequence[Array]) -> Fit:
+def fit(spins: Array, fields: Sequence[Array], start: Reals | None = None) -> Fit:
     """One coupling for each field. A uniform field is always allowed for."""
     design = Columns((-2 * spins * np.stack([*fields, np.ones_like(spins)])).astype(np.float32)[:, None])
-    couplings, loss = maximise(design, np.zeros(len(fields) + 1), _RIDGE)
+    couplings, loss = maximise(design, np.r_[np.zeros(len(fields)) if start is None else start, 0], _RIDGE)
     information = design.information(loss_and_chances(design.gains(couplings))[1])
     # Each bond is seen from both ends, which doubles the variance.
     errors = np.sqrt(2 * np.diag(np.linalg.inv(information + _RIDGE * np.eye(len(couplings)))))

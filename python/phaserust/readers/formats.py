@@ -140,6 +140,11 @@ def _npy_values(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any])
         mapped = np.asarray(np.memmap(stream, dtype, "r", start, shape))
         stream.seek(start + mapped.nbytes)
         return compact(mapped)
+    if dtype.itemsize == 1 and isinstance(stream, io.BufferedReader):
+        require_memory(size, f"its array of shape {shape}", "split the file")
+        if stream.readinto(values := np.empty(size, dtype)) < size:
+            raise EOFError("it ends inside an array")
+        return values.reshape(shape)
     counts = (batch.stop - batch.start for batch in row_batches(size, dtype.itemsize))
     return narrowed((_values(stream, count, dtype) for count in counts), shape, dtype)
 

@@ -1,8 +1,9 @@
 """Sets the labels, the boundary and the lattice against the spins, once their layout is known."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -28,8 +29,12 @@ class Neighbourhood:
         )
         self.weights: Array = np.ones(1)
 
-    def _loss(self, fields: Sequence[Array]) -> float:
-        return fit(self.spins, [self.order, *(self.weights * field for field in fields)]).loss
+    def _losses(self, rivals: Iterable[Sequence[Array]]) -> Iterator[float]:
+        """They differ little, so each fit starts from the one before."""
+        start = None
+        for fields in rivals:
+            start, _, loss = fit(self.spins, [self.order, *(self.weights * field for field in fields)], start)
+            yield loss
 
     def _betas(self, temperatures: Array) -> Array:
         """In units of the usual one. Far below that, spins are frozen anyway."""
@@ -89,7 +94,8 @@ class Neighbourhood:
             "helical": [fields(helix=axis) for axis in axes if len(axes) == 2],
             "open along one axis only": [fields([axis]) for axis in axes if len(axes) > 1],
         }
-        losses = {name: min(map(self._loss, ways), default=np.inf) for name, ways in forms.items()}
+        found = self._losses(way for ways in forms.values() for way in ways)
+        losses = {name: min(islice(found, len(ways)), default=np.inf) for name, ways in forms.items()}
         best = min(losses, key=losses.__getitem__)
         if losses["open"] < losses[best] + CLEAR:
             best = "open"
@@ -104,6 +110,6 @@ class Neighbourhood:
     def diagonal(self) -> int:
         """1 or −1 if only the diagonal (1, 1) or (1, −1) is coupled like the axes, and otherwise 0."""
         square, rising, falling = self.fields[0] + self.fields[1], *self.fields[2:]
-        losses = [self._loss([square + extra]) for extra in (0, rising, falling, rising + falling)]
+        losses = list(self._losses([square + extra] for extra in (0, rising, falling, rising + falling)))
         best, second = np.argsort(losses)[:2]
         return (0, 1, -1, 0)[best] if losses[best] < losses[second] - CLEAR else 0

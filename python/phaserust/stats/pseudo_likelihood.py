@@ -57,7 +57,10 @@ class Columns:
         return np.asarray(self.expected(chances).sum(axis=1, dtype=np.float64))
 
     def information(self, chances: Array) -> Reals:
-        flat, expected = self.columns.reshape(len(self.columns), -1), self.expected(chances)
+        flat = self.columns.reshape(len(self.columns), -1)
+        if len(chances) == 1:
+            return np.asarray((flat * (chances * (1 - chances))) @ flat.T, np.float64)
+        expected = self.expected(chances)
         return np.asarray((flat * chances.reshape(-1)) @ flat.T - expected @ expected.T, np.float64)
 
 

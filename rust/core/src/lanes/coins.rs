@@ -11,7 +11,7 @@ use fearless_simd::{prelude::*, u64x8};
 
 use super::bits::{BIT_LANES, Word, transpose};
 use super::random::{Generator, Stream, Streams};
-use super::{each, vectorised};
+use super::vectorised;
 
 /// Digits that are drawn at a time.
 const BATCH: usize = 7;

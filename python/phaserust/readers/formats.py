@@ -7,7 +7,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Callable
-from compression import bz2, gzip, lzma, zlib, zstd
+from compression import bz2, gzip, lzma, zlib
 from functools import lru_cache
 from typing import IO, Any
 
@@ -20,15 +20,8 @@ from .narrowing import compact, is_worth_mapping, narrowed
 from .sources import Source, about
 from .text import read_text
 
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma, b"(\xb5/\xfd": zstd}
-_DAMAGE = (
-    json.JSONDecodeError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    zlib.error,
-    lzma.LZMAError,
-    zstd.ZstdError,
-)
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+_DAMAGE = (json.JSONDecodeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 #: The peak memory of parsing a file of spins, over its size.
 _TEXT_COPIES, _JSON_COPIES = 2, 8
 # PyTorch's older files are a pickle that starts with this number.
@@ -56,6 +49,8 @@ def _by_first_bytes(path: str, stream: IO[bytes]) -> list[Source]:
         if start.startswith(magic):
             with module.open(stream) as inner:
                 return _by_first_bytes(path, inner)
+    if start.startswith(b"(\xb5/\xfd"):
+        return _zstandard(path, stream)
     if start.startswith(b"PK\x03\x04"):
         return _zip(source, stream)
     if start.endswith(b"ustar"):
@@ -81,6 +76,18 @@ def _by_first_bytes(path: str, stream: IO[bytes]) -> list[Source]:
         _require_room(stream, _TEXT_COPIES)
         read_text(source, stream)
     return [source]
+
+
+def _zstandard(path: str, stream: IO[bytes]) -> list[Source]:
+    # Python is often built without this module, which must not stop other files from being read.
+    from compression import zstd
+
+    inner: Any = zstd.open(stream)
+    try:
+        with inner:
+            return _by_first_bytes(path, inner)
+    except zstd.ZstdError as error:
+        raise EOFError(error) from error
 
 
 def _require_room(stream: IO[bytes], copies: int) -> None:

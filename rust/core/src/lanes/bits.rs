@@ -9,8 +9,8 @@ pub const BIT_LANES: usize = 256;
 pub type Bits<S> = u64x4<S>;
 
 /// One bit for each chain, in memory.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-#[repr(align(32))]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(32))]
 pub struct Word(pub [u64; 4]);
 
 impl Word {

@@ -1,6 +1,6 @@
 //! Random streams: one SFC64 generator (Doty-Humphrey; also in NumPy) in each 64-bit lane.
 
-use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16, u64x4, u64x8};
+use fearless_simd::{f32x16, f64x8, prelude::*, u64x4, u64x8};
 
 use super::math::minus_ln;
 use super::real::{Float, Real};
@@ -165,7 +165,17 @@ impl Rng {
     /// A whole number below `bound`.
     #[inline(always)]
     pub fn below(&mut self, bound: usize) -> usize {
-        ((u128::from(self.word()) * bound as u128) >> 64) as usize
+        scaled(self.word(), bound)
+    }
+
+    /// So many whole numbers below `bound`.
+    #[inline(always)]
+    pub fn all_below<const COUNT: usize>(&mut self, bound: usize) -> [usize; COUNT] {
+        let words = self.words.take(COUNT, |words| self.streams.fill_words(words));
+        super::each(
+            #[inline(always)]
+            |index| scaled(words[index], bound),
+        )
     }
 
     /// `count` numbers as from [`Noise::uniform`].
@@ -195,71 +205,105 @@ impl Rng {
     }
 }
 
+/// A random word as a whole number below `bound`.
+#[inline(always)]
+fn scaled(word: u64, bound: usize) -> usize {
+    ((u128::from(word) * bound as u128) >> 64) as usize
+}
+
 /// Two streams that are used in turn, since one would wait for its own last step.
-pub struct Streams(pub [Stream; 2]);
+#[derive(Clone)]
+pub struct Streams([Stream; 2]);
 
 impl Streams {
     pub fn new(seed: Seed) -> Self {
         Self([0, 1].map(|index| Stream::new(seed.child(index))))
     }
 
-    /// Calls `write` with each stretch of `LEN` values, and with 512 random bits.
+    /// Lends one native vector of each stream to a kernel, from lane `first` on. Whole streams would
+    /// fill all registers of AVX2.
     #[inline(always)]
-    fn fill<S: Simd, T, const LEN: usize>(
+    pub fn lend<S: Simd, T>(
+        &mut self,
+        simd: S,
+        first: usize,
+        kernel: impl FnOnce([&mut Generator<S::u64s>; 2]) -> T,
+    ) -> T {
+        let [one, other] = &mut self.0;
+        one.lend(
+            simd,
+            first,
+            #[inline(always)]
+            |one| {
+                other.lend(
+                    simd,
+                    first,
+                    #[inline(always)]
+                    |other| kernel([one, other]),
+                )
+            },
+        )
+    }
+
+    /// Fills the values with what `convert` makes of random bits.
+    #[inline(always)]
+    fn fill<S: Simd, T: bytemuck::Pod>(
         &mut self,
         simd: S,
         values: &mut [T; BUFFER],
-        write: impl Fn(&mut [T; LEN], u64x8<S>),
+        convert: impl Fn(S::u64s) -> S::u64s,
     ) {
-        let [first, second] = &mut self.0;
-        first.lend(
-            simd,
-            0,
-            #[inline(always)]
-            |first: &mut Wide<S>| {
-                second.lend(
-                    simd,
-                    0,
-                    #[inline(always)]
-                    |second: &mut Wide<S>| {
-                        for [one, other] in values.as_chunks_mut::<LEN>().0.as_chunks_mut().0 {
-                            write(one, first.bits());
-                            write(other, second.bits());
-                        }
-                    },
-                )
-            },
-        );
+        let (rows, width) = (bytemuck::cast_slice_mut::<_, [[u64; 8]; 2]>(values), S::u64s::LEN);
+        for first in (0..8).step_by(width) {
+            self.lend(
+                simd,
+                first,
+                #[inline(always)]
+                |[one, other]| {
+                    for [ones, others] in rows.iter_mut() {
+                        convert(one.bits()).store_slice(&mut ones[first..][..width]);
+                        convert(other.bits()).store_slice(&mut others[first..][..width]);
+                    }
+                },
+            );
+        }
     }
 
     #[cold]
     fn fill_words(&mut self, words: &mut [u64; BUFFER]) {
-        vectorised!(simd => self.fill(simd, words, #[inline(always)] |chunk, bits| *chunk = bits.to_array()));
+        vectorised!(simd => self.fill(simd, words, #[inline(always)] |bits| bits));
     }
 
     #[cold]
     fn fill_uniforms(&mut self, values: &mut [f32; BUFFER]) {
-        vectorised!(simd => self.fill(simd, values, #[inline(always)] |chunk, bits| {
-            let bits: u32x16<_> = bits.bitcast();
-            *chunk = (f32x16::from_bits((bits >> 9) | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)).to_array();
-        }));
+        vectorised!(simd => self.fill(simd, values, #[inline(always)] |bits| uniforms(simd, bits)));
     }
 
     #[cold]
     fn fill_exponentials(&mut self, values: &mut [f32; BUFFER]) {
         vectorised!(simd => {
-            self.fill(simd, values, #[inline(always)] |chunk, bits| {
-                // 31 bits, not 23, so that chances down to 2⁻³¹ are resolved.
-                let whole: f32x16<_> = (bits.bitcast::<u32x16<_>>() >> 1).bitcast::<i32x16<_>>().to_float();
-                let step = whole.constant(1.0 / (1u64 << 31) as f64);
-                *chunk = Real::mul_add(whole, step, step * 0.5).to_array();
-            });
+            self.fill(simd, values, #[inline(always)] |bits| fine_uniforms(simd, bits));
             // In one loop with the generator, the logarithm is too long a chain for the processor to overlap.
             for chunk in values.as_chunks_mut::<LANES>().0 {
                 *chunk = minus_ln(f32x16::load_array_ref(simd, chunk)).to_array();
             }
         });
     }
+}
+
+/// The bits of two singles in each lane, as from [`Noise::uniform`].
+#[inline(always)]
+fn uniforms<S: Simd>(_: S, bits: S::u64s) -> S::u64s {
+    let one_to_two: S::f32s = ((bits.bitcast::<S::u32s>() >> 9) | 1f32.to_bits()).bitcast();
+    (one_to_two - (1.0 - f32::EPSILON / 2.0)).bitcast()
+}
+
+/// The same from 31 bits, not 23, so that chances down to 2⁻³¹ are resolved.
+#[inline(always)]
+fn fine_uniforms<S: Simd>(_: S, bits: S::u64s) -> S::u64s {
+    const STEP: f32 = 1.0 / (1u64 << 31) as f32;
+    let whole: S::f32s = (bits.bitcast::<S::u32s>() >> 1).bitcast::<S::i32s>().to_float();
+    (whole * STEP + STEP * 0.5).bitcast()
 }
 
 /// Random numbers that fill every lane of values like `like`.

@@ -24,7 +24,7 @@ pub struct BondTable {
 impl BondTable {
     pub fn new<M: BitSpins<P>, const P: usize>(system: &System, temperatures: &Temperatures) -> Self {
         let cost = M::ONLY_COST.expect("every bond between bits has one cost");
-        let coins = |chance: &dyn Fn(f64) -> f64| Coins::new(vec![Chances::new(temperatures, chance)]);
+        let coins = |chance: &dyn Fn(f64) -> f64| Coins::new(&[Chances::new(temperatures, chance)]);
         let holds =
             |strength: f64| coins(&|t| if strength == 0.0 { 0.0 } else { -(-cost * strength / t).exp_m1() });
         Self {
@@ -50,7 +50,7 @@ impl BondTable {
             let [unlike, vacant] = M::outcome(product);
             let satisfied = (unlike ^ filled(simd, system.bond(edge) > 0.0)) & !vacant;
             let coins = &mut self.bonds[strengths.get(edge).map_or(0, |&strength| strength.into())];
-            bonds.push(satisfied & coins.toss(streams)[0].load(simd));
+            bonds.push(satisfied & coins.toss(streams).wins(simd, 0));
         }
         bonds.push(nobody);
         let (mut cluster, mut seeds) = (vec![nobody; spins.len()], [Word::default(); P]);
@@ -66,11 +66,11 @@ impl BondTable {
             |lanes| any(lanes),
             (FloodCost::BITS, meter),
         )?;
-        let mut stays = self.skip.toss(streams)[0].load(simd);
+        let mut stays = self.skip.toss(streams).wins(simd, 0);
         if system.field != 0.0 {
             for (spin, &lanes) in spins.iter().zip(&cluster) {
                 let following = spin[0].load(simd) ^ filled(simd, system.field > 0.0);
-                stays |= lanes & following & self.field.toss(streams)[0].load(simd);
+                stays |= lanes & following & self.field.toss(streams).wins(simd, 0);
             }
         }
         // The digits that change in the seed change in its whole cluster.

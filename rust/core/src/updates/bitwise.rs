@@ -8,7 +8,7 @@ use fearless_simd::{Simd, SimdBase};
 use super::sweep::Sweeps;
 use super::{MAX_ACCEPTANCE, Update};
 use crate::lanes::bits::{Bits, Word, any, filled, select};
-use crate::lanes::coins::{Chances, Coins, Temperatures};
+use crate::lanes::coins::{Chances, Coins, Temperatures, Toss};
 use crate::lanes::each;
 use crate::lanes::random::{Rng, Streams};
 use crate::lattice::Stencils;
@@ -133,7 +133,7 @@ impl Moves {
         Self {
             powers,
             situations,
-            coins: Coins::new(distinct.iter().map(chances).collect()),
+            coins: Coins::new(&distinct.iter().map(chances).collect::<Vec<_>>()),
             members: vec![Word::default(); changes.len()],
         }
     }
@@ -150,8 +150,8 @@ impl Moves {
         streams: &mut Streams,
     ) -> Bits<S> {
         let simd = old[0].simd;
-        let wins = self.coins.toss(streams);
-        let Some((&first, later)) = shape.split_first() else { return wins[0].load(simd) };
+        let toss = self.coins.toss(streams);
+        let Some((&first, later)) = shape.split_first() else { return toss.wins(simd, 0) };
         let (inner, mut more_than) = (first.0 * M::TESTS, [filled(simd, false); MOST_TESTS]);
         // A reference to the closure would not be inlined.
         #[expect(clippy::redundant_closure)]
@@ -163,7 +163,7 @@ impl Moves {
             &mut more_than[..inner],
         );
         if later.is_empty() {
-            return look_up(simd, &more_than[..inner], &self.situations, wins);
+            return look_up(simd, &more_than[..inner], &self.situations, toss);
         }
         let (members, mut known, mut entries) = (&mut self.members[..], 1, first.0 * first.1);
         members[0] = Word([u64::MAX; 4]);
@@ -192,7 +192,7 @@ impl Moves {
         for (lanes, row) in members[..known].iter().zip(self.situations.chunks_exact(inner + 1)) {
             // Some counts never occur for a spin that is squared.
             if !M::HAS_VACANCIES || any(lanes.load(simd)) {
-                accepted |= lanes.load(simd) & look_up(simd, &more_than[..inner], row, wins);
+                accepted |= lanes.load(simd) & look_up(simd, &more_than[..inner], row, toss);
             }
         }
         accepted
@@ -228,11 +228,11 @@ fn count_passes<S: Simd, M: BitSpins<P>, const P: usize>(
 
 /// In each lane, the win of the situation that its count of passed tests names.
 #[inline(always)]
-fn look_up<S: Simd>(simd: S, more_than: &[Bits<S>], situations: &[u8], wins: &[Word]) -> Bits<S> {
+fn look_up<S: Simd>(simd: S, more_than: &[Bits<S>], situations: &[u8], toss: Toss) -> Bits<S> {
     let situations = &situations[..=more_than.len()];
-    let mut won = wins[usize::from(situations[0])].load(simd);
+    let mut won = toss.wins(simd, situations[0].into());
     for (&lanes, &situation) in more_than.iter().zip(&situations[1..]) {
-        won = select(lanes, wins[usize::from(situation)].load(simd), won);
+        won = select(lanes, toss.wins(simd, situation.into()), won);
     }
     won
 }

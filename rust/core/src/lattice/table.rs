@@ -47,6 +47,11 @@ impl<T: Copy + Default> Table<T> {
 
 impl<'a, T> Rows<'a, T> {
     #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline(always)]
     pub fn span(&self, row: usize) -> std::ops::Range<usize> {
         if self.width > 0 {
             return row * self.width..(row + 1) * self.width;

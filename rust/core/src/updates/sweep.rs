@@ -279,6 +279,34 @@ impl<'a> Order<'a> {
     }
 }
 
+/// Even vectors go before odd ones: a neighbour that has only just moved must be waited for.
+#[inline(always)]
+fn ordered_tile(start: usize, count: usize, backwards: bool) -> [usize; TILE] {
+    let mut tile = each(
+        #[inline(always)]
+        |k| start + if count == TILE { k * 2 % TILE + k * 2 / TILE } else { k },
+    );
+    if backwards {
+        tile[..count].reverse();
+    }
+    tile
+}
+
+#[inline(always)]
+fn random_tile(rng: &mut Rng, links: &Links) -> [usize; TILE] {
+    let mut tile = rng.all_below(links.slots.len());
+    // Where every slot holds a site, looking it up would only miss the cache.
+    if links.slots.len() < links.neighbours.len() {
+        tile.iter_mut().for_each(|site| *site = links.slots[*site] as usize);
+    }
+    if links.slots.len() > CHUNK {
+        // Fetched together, their neighbours' lists miss the cache at once and not in turn.
+        let firsts = tile.iter().filter_map(|&slot| links.neighbours.row(slot).first());
+        std::hint::black_box(firsts.fold(0, |all, other| all ^ other));
+    }
+    tile
+}
+
 /// How many sweeps to make, in which order, and whom to tell.
 pub struct Sweeps<'a, 'm> {
     pub count: usize,
@@ -310,26 +338,10 @@ impl Sweeps<'_, '_> {
             for step in 0..tiles {
                 let start = TILE * if backwards { tiles - 1 - step } else { step };
                 let count = TILE.min(attempts - start);
-                // Even vectors go before odd ones: a neighbour that has only just moved must be waited for.
-                let mut tile: [usize; TILE] = each(
-                    #[inline(always)]
-                    |k| start + if count == TILE { k * 2 % TILE + k * 2 / TILE } else { k },
-                );
-                if backwards {
-                    tile[..count].reverse();
-                }
-                if let Order::Random(rng, links) = &mut self.order {
-                    tile[..count].fill_with(
-                        #[inline(always)]
-                        || links.slots[rng.below(links.slots.len())] as usize,
-                    );
-                    if attempts > CHUNK {
-                        // Fetched together, their neighbours' lists miss the cache at once and not in turn.
-                        let firsts =
-                            tile[..count].iter().filter_map(|&slot| links.neighbours.row(slot).first());
-                        std::hint::black_box(firsts.fold(0, |all, other| all ^ other));
-                    }
-                }
+                let tile = match &mut self.order {
+                    Order::Random(rng, links) => random_tile(rng, links),
+                    Order::Forwards | Order::ThereAndBack => ordered_tile(start, count, backwards),
+                };
                 for (index, &vector) in (start..).zip(&tile[..count]) {
                     attempt(vector, index >= first_lazy);
                 }

@@ -128,7 +128,7 @@ impl<M: BitSpins<P>, const P: usize> Packed<M, P> {
         }
         let strengths: Vec<_> =
             temperatures.distinct.iter().map(|&t| Strengths::new::<M, 1>(system, t)).collect();
-        let (mut size, steps) = (0, self.forecast.queued_steps(lanes).min(most));
+        let (mut size, steps) = (0, if is_wolff { self.forecast.queued_steps(lanes).min(most) } else { 1 });
         for (lane, &place) in temperatures.places.iter().enumerate() {
             let chain = Lane { model: self.model, spins: &mut self.spins, lane };
             let (rng, workspace, strengths) = (&mut self.rng, &mut self.workspace, strengths[place]);
@@ -187,12 +187,14 @@ impl<M: BitSpins<P>, const P: usize> Bundle for Packed<M, P> {
                         }
                     }
                     for (bit, row) in eight.iter_mut().enumerate() {
-                        for (stored, site) in row.get_mut(tile * TILE..).unwrap_or_default().iter_mut().zip(0..TILE) {
-                            let mut index = 0;
-                            for (plane, column) in columns.iter().enumerate() {
-                                index |= if column[site] & (1 << bit) == 0 { 0 } else { 1 << plane };
-                            }
-                            *stored = M::stored(index);
+                        // A whole tile is made, since a loop of unknown length would end in scalar code.
+                        let mut values = [0; TILE];
+                        for (site, value) in values.iter_mut().enumerate() {
+                            let digit = |plane: usize| if columns[plane][site] & (1 << bit) == 0 { 0 } else { 1 << plane };
+                            *value = M::stored((0..P).map(digit).sum());
+                        }
+                        if let Some(part) = row.get_mut(tile * TILE..tile * TILE + spins.len()) {
+                            part.copy_from_slice(&values[..spins.len()]);
                         }
                     }
                 }

@@ -22,14 +22,17 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    /// The first step floods, since a wrong guess then costs a few sweeps, and not a lattice for each chain.
     pub fn favours_flood(&self, sites: usize, cost: FloodCost) -> bool {
-        self.size * SITE_COST[1] as f64 > sites as f64 * (cost.draw as f64 + cost.pass as f64 * self.passes)
+        self.size == 0.0
+            || self.size * SITE_COST[1] as f64
+                > sites as f64 * (cost.draw as f64 + cost.pass as f64 * self.passes)
     }
 
     /// The steps that the queue makes in one chain before it turns to the next: tiny clusters cost
     /// less than that turn does.
     pub fn queued_steps(&self, chains: usize) -> usize {
-        if self.size == 0.0 { 1 } else { (1024.0 * chains as f64 / self.size).clamp(1.0, 64.0) as usize }
+        (1024.0 * chains as f64 / self.size).clamp(1.0, 64.0) as usize
     }
 
     /// Without a flood to learn from, the passes are guessed: few if the clusters fill the lattice.

@@ -12,18 +12,33 @@ import phaserust as pr
 MODEL, GRID, EACH = pr.Ising(32), np.linspace(1, 5, 41), 1220
 
 
-@functools.cache
-def mcising_data_set(model=MODEL, temperatures=41, each=EACH):
-    """Wolff spaced at 5N flipped spins, with no burn-in, on T = 1 to 5.
+def _mcising_samples(model):
+    """Seconds for one sample at each of 21 temperatures: Wolff spaced at 5N flipped spins, no burn-in.
 
-    It is worked out from the time of a cluster and its mean size N⟨m²⟩, at 21 temperatures.
+    They are worked out from the time of a cluster and its mean size N⟨m²⟩.
     """
-    grid = GRID[::2]
-    squares = pr.measure(model, grid, 2_000_000 // model.n_sites + 200, correlations=False, seed=0)[
-        "magnetization_squared"
-    ]
-    seconds = [mcising_step(model, "wolff", t, settled(model, t)) for t in grid]
-    return temperatures * each * np.mean(5 / squares.value * seconds)
+    seconds = [mcising_step(model, "wolff", t, settled(model, t)) for t in GRID[::2]]
+    return 5 / _squared_magnetizations(model) * seconds
+
+
+@functools.cache
+def _squared_magnetizations(model):
+    found = pr.measure(model, GRID[::2], 2_000_000 // model.n_sites + 200, correlations=False, seed=0)
+    return found["magnetization_squared"].value
+
+
+def _mcising_quenches():
+    return [500 * mcising_step(MODEL, "metropolis", t, settled(MODEL, t)) for t in GRID[::4]]
+
+
+def mcising_data_set():
+    return len(GRID) * EACH * _mcising_samples(MODEL).mean()
+
+
+def _in_turns(work, ours, theirs, samples, turns):
+    """Taking turns, and the best of each, keeps a busy spell of the machine out of the ratio."""
+    seconds, for_each = zip(*[(elapsed(ours, turns), theirs()) for _ in range(turns)], strict=True)
+    return Row(work, "mcising", min(seconds), samples * np.min(for_each, axis=0).mean())
 
 
 def _mcising_cost_of_precision(algorithm, interval):
@@ -47,18 +62,13 @@ def data_sets():
     for side, count, each in ((32, 41, EACH), (6, 41, EACH), (37, 200, 70), (200, 41, 70), (200, 41, EACH)):
         model, grid = pr.Ising(side), np.linspace(1, 5, count)
         call = functools.partial(pr.sample, model, grid, each, seed=1, n_jobs=1)
-        # A short run is timed before and after the peer, which keeps a busy spell out of the ratio.
-        is_short = side**2 * each < 1e7
-        ours, theirs = elapsed(call, 3 if is_short else 1), mcising_data_set(model, count, each)
-        ours = min(ours, elapsed(call)) if is_short else ours
-        yield Row(f"`sample`, {count} × {each:,} at L = {side}", "mcising", ours, theirs)
-    sweep = np.mean([mcising_step(MODEL, "metropolis", t, settled(MODEL, t)) for t in GRID[::4]])
-    yield Row(
-        "`quench`, 41 × 1,220 at L = 32",
-        "mcising",
-        elapsed(lambda: pr.quench(MODEL, GRID, EACH, seed=1, n_jobs=1), 2),
-        sweep * 500 * 41 * EACH,
-    )
+        work, theirs = (
+            f"`sample`, {count} × {each:,} at L = {side}",
+            functools.partial(_mcising_samples, model),
+        )
+        yield _in_turns(work, call, theirs, count * each, 3 if side**2 * each < 1e7 else 1)
+    call = functools.partial(pr.quench, MODEL, GRID, EACH, seed=1, n_jobs=1)
+    yield _in_turns("`quench`, 41 × 1,220 at L = 32", call, _mcising_quenches, len(GRID) * EACH, 3)
     found = []
     seconds = elapsed(lambda: found.append(pr.measure(MODEL, 2.269, 200_000, seed=1, n_jobs=1)), 2)
     tried = [("wolff", 1), ("wolff", 3), ("swendsen_wang", 1), ("metropolis", 4)]

@@ -177,13 +177,44 @@ def test_a_parameter_may_be_called_like_the_spins(tmp_path):
         assert np.array_equal(found.configurations, DATA.configurations)
 
 
-def test_one_cube_in_each_file_is_not_taken_for_slices():
-    data = pr.sample(pr.Ising((8, 8, 8)), np.linspace(4, 5.5, 8), 1, seed=0)
-    for temperature, cube in zip(data.temperature, data.configurations, strict=True):
-        np.save(f"T{temperature}.npy", cube)
-    with pytest.raises(ValueError, match="choose with the option shape"):
-        pr.read(".")
-    assert np.array_equal(pr.read(".", shape=(8, 8, 8)).configurations, data.configurations)
+@pytest.mark.parametrize("side", [6, 8])
+def test_one_cube_in_each_file_is_not_taken_for_slices(side):
+    data = pr.sample(pr.Ising((side,) * 3), np.linspace(4, 5.5, 8), 10, seed=0)
+    for cubes in (data.configurations[first::10] for first in range(10)):
+        for temperature, cube in zip(data.temperatures, cubes, strict=True):
+            np.save(f"T{temperature}.npy", cube)
+        with pytest.raises(ValueError, match="choose with the option shape"):
+            pr.read(".")
+    assert np.array_equal(pr.read(".", shape=(side,) * 3).configurations, cubes)
+
+
+def read_or_refused(spins, temperatures):
+    """Whether the spins read. If they do, they must be exact."""
+    try:
+        found = pr.read("run.npz", None, temperatures).configurations
+    except ValueError as error:
+        assert re.search("it may hold|give the option", str(error))
+        return False
+    assert np.array_equal(found, spins)
+    return True
+
+
+@pytest.mark.parametrize("cells", [(6, 6), (10, 10), (16, 16), (8, 12)])
+@pytest.mark.parametrize("count", [16, 36, 64, 100])
+def test_ordered_rows_are_neither_one_lattice_nor_sites(cells, count):
+    for temperature in (1.2, 1.6):
+        spins = pr.sample(pr.Ising(cells), temperature, count, seed=count).configurations
+        np.savez("run.npz", X=spins.reshape(count, -1))
+        assert read_or_refused(spins, temperature) or cells == (8, 12)
+
+
+@pytest.mark.parametrize("model", [pr.XY((4, 4, 4)), pr.Potts((4, 4, 4), 3)], ids=["xy", "potts"])
+def test_a_few_small_flat_cubes_are_no_other_lattice(model):
+    grid = model.hot_temperature * np.array([0.55, 0.7, 0.9, 1.2])
+    data = pr.sample(model, grid, 40, seed=0).configurations.reshape(4, 10, 4, 64)
+    for blocks in data.swapaxes(0, 1):
+        np.savez("run.npz", X=blocks)
+        read_or_refused(blocks.reshape(16, 4, 4, 4), grid)
 
 
 def test_samples_that_hardly_change_are_read():

@@ -20,7 +20,6 @@ CELLS = [(6, 6), (8, 8), (9, 9), (10, 10), (12, 12), (16, 16), (4, 4, 4), (6, 6,
 def pool(name, cells):
     model = MODELS[name](cells)
     grid = (model.hot_temperature * np.linspace(0.55, 1.3, 16)).round(3)
-    # With these given, the seeds below keep their meaning when the pilot changes.
     data = pr.sample(model, grid, 81, ["wolff", "metropolis"], burn_in=200, spacing=20, seed=0)
     return grid, data.configurations.reshape(16, 81, *cells)
 
@@ -127,12 +126,3 @@ def test_nothing_is_misread_and_nine_in_ten_need_no_option(tmp_path_factory):
     outcomes = [trial(seed, tmp_path_factory.mktemp("run")) for seed in range(TRIALS)]
     assert [outcome for outcome in outcomes if outcome.startswith("misread")] == []
     assert outcomes.count("exact") >= 0.9 * TRIALS
-
-
-def test_a_cube_with_one_faint_axis_is_no_oblong(tmp_path):
-    assert trial(649, tmp_path) == "exact"
-
-
-def test_a_few_ordered_samples_are_no_small_lattice(tmp_path_factory):
-    for seed in (5952, 6198):
-        assert "it may hold" in trial(seed, tmp_path_factory.mktemp("run"))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 import numpy as np
 
 from . import spins
-from .checks import choose_layout, tie, unfit
+from .checks import choose_layout, plausible, tie, unfit
 from .columns import take_label_columns
 from .layouts import MOST_CHANNELS, SQUARE, UNUSUAL, Layout
 from .narrowing import fractions
@@ -62,8 +62,11 @@ def arrange(parts: list[Part], options: Options) -> dict[Part, tuple[Layout, str
         layouts = fitting if any(layout.rank < UNUSUAL for layout in fitting) or first.unnamed else layouts
         # Files of one run differ at most in their number of samples.
         found = next(((layout, shown[_kind(layout)]) for layout in layouts if _kind(layout) in shown), None)
-        with about(first.place):
-            found = found or choose_layout([part.spins for part in group], layouts, options.expected)
+        if found is None:
+            arrays = [part.spins for part in group]
+            layouts = plausible(arrays, layouts)
+            with about(first.place):
+                found = choose_layout(arrays, layouts, options.expected)
         if found is None:
             undecided.append((group, layouts))
         else:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .._base.checks import Array
-from .evidence import CLEAR, FAINT, Probe, fit
+from .evidence import CLEAR, FAINT, UNANIMOUS, Probe, fit
 from .layouts import FEWEST_SITES, ROWS, UNUSUAL, Expected, Layout, Shape
 from .parts import OBSERVABLES
 from .spins import hint
@@ -20,6 +20,9 @@ _SHARE = 1 / 3
 _EQUAL = 0.75
 #: One pattern of fewer sites than this can seem coupled by chance.
 _FEW_SITES = 30
+#: Where neighbours along one axis have the correlation c, those along another have at least this part of c².
+#: Ordered samples of either sign, taken for the rows of one lattice, pass that 6 times in 1,000 if they are 30.
+_ISOTROPY = 0.5
 
 
 class LayoutEvidence:
@@ -70,15 +73,14 @@ class LayoutEvidence:
         for layout in list(losses)[1:]:
             losses[layout] += CLEAR if layout.rank == UNUSUAL else FAINT
         best = min(losses, key=losses.__getitem__, default=first)
-        for other in self.joined:
-            explains_as_much = other.sides.keys() >= best.sides.keys() and self._is_balanced(other, _EQUAL)
-            if explains_as_much and other.cells != best.cells and other not in rivals:
-                raise ValueError(tie(best, other))
+        self.refuse_further_axes(best, rivals)
         if best in self.joined:
             weakest, error = self._weakest(best)
             return best, f"neighbours are coupled along each axis, by at least {weakest:.2f} ± {error:.2f}"
-        self._refuse_oblongs(best, CLEAR if best in usual[:1] else FAINT)
-        lead = min((losses[other] - losses[best] for other in losses if other != best), default=0)
+        lead = min(
+            self._lead_over_oblongs(best, -CLEAR if best in usual[:1] else FAINT),
+            min((losses[other] - losses[best] for other in losses if other != best), default=0),
+        )
         if lead > 2 * FAINT:
             return best, f"it fits best, by {lead:.0f} nats"
         if best not in usual[:1]:
@@ -90,19 +92,41 @@ class LayoutEvidence:
                 raise ValueError(tie(best, other))
         return None
 
-    def _refuse_oblongs(self, best: Layout, margin: float) -> None:
+    def refuse_further_axes(self, best: Layout, beaten: Sequence[Layout] = ()) -> None:
+        for other in self.layouts:
+            if other.cells != best.cells and other not in beaten and self._explains_as_much(other, best):
+                raise ValueError(tie(best, other))
+
+    def _explains_as_much(self, other: Layout, best: Layout) -> bool:
+        """Whether it has the axes of `best`, and any further one is coupled as strongly."""
+        if not other.sides.keys() >= best.sides.keys():
+            return False
+        if other in self.joined and self._is_balanced(other, _EQUAL):
+            return True
+        if len(other.cells) != 3 or len(best.cells) != 2:
+            return False
+        # In few spins, the likelihood shows that more surely than the couplings one by one.
+        order = self.probe.order(math.prod(other.cells), min(other.sides))
+        fields = dict(zip(other.sides, self.probe.fields(other.sides), strict=True))
+        couplings = [sum(fields.values())], fields.values(), [sum(fields[stride] for stride in best.sides)]
+        equal, free, planar = (fit(self.probe.spins, [order, *own]).loss for own in couplings)
+        return equal < min(free + CLEAR / 2, planar - FAINT)
+
+    def _lead_over_oblongs(self, best: Layout, least: float) -> float:
         """Cold samples have too few flipped spins to show each coupling, yet the likelihood may tell."""
         alike = (layout for layout in self.layouts if (layout.view, layout.axes) == (best.view, best.axes))
-        losses = {layout: self.probe.loss(layout.sides) for layout in alike}
-        other = min(losses, key=losses.__getitem__)
-        if losses[other] < losses[best] - margin:
-            raise ValueError(tie(best, other))
+        loss = self.probe.loss(best.sides)
+        leads = {layout: self.probe.loss(layout.sides) - loss for layout in alike if layout != best}
+        if (lead := min(leads.values(), default=math.inf)) < least:
+            raise ValueError(tie(best, min(leads, key=leads.__getitem__)))
+        return lead
 
     def refuse_copies(self, best: Layout) -> None:
-        """A few ordered samples, taken for the sites of a small lattice, seem to repeat one pattern."""
-        for other in self.layouts if math.prod(best.cells) < _FEW_SITES else ():
+        """Ordered samples, taken for the sites of a lattice, seem to repeat one pattern."""
+        sites, is_in_columns = math.prod(best.cells), best.is_flat and not best.is_last
+        for other in self.layouts if is_in_columns or sites < _FEW_SITES else ():
             is_across = other.view == best.view and not set(other.axes) & set(best.axes)
-            if is_across and math.prod(other.cells) > math.prod(best.cells):
+            if is_across and (is_in_columns or math.prod(other.cells) > sites):
                 order = self.probe.order(math.prod(other.cells), min(other.sides))
                 if fit(self.probe.spins, [order]).loss < self.probe.loss(best.sides) - CLEAR:
                     raise ValueError(tie(best, other))
@@ -131,6 +155,24 @@ class LayoutEvidence:
             )
 
 
+def plausible(arrays: Sequence[Array], layouts: list[Layout]) -> list[Layout]:
+    """Without those that are ordered along one axis only, where a smaller one has its configurations."""
+    spanning = [
+        layout
+        for layout in layouts
+        if any(other.view == layout.view and set(other.axes) < set(layout.axes) for other in layouts)
+    ]
+    if not spanning:
+        return layouts
+    probe = Probe.anywhere(arrays)
+
+    def is_lopsided(layout: Layout) -> bool:
+        correlations = list(map(probe.correlation, layout.sides))
+        return max(correlations) > UNANIMOUS and min(correlations) < _ISOTROPY * max(correlations) ** 2
+
+    return [layout for layout in layouts if not (layout in spanning and is_lopsided(layout))]
+
+
 def choose_layout(
     arrays: Sequence[Array], layouts: list[Layout], expected: Expected
 ) -> tuple[Layout, str] | None:
@@ -147,11 +189,12 @@ def choose_layout(
         alike = [layout for layout in layouts if layout.axes == layouts[0].axes and layout.rank < UNUSUAL]
         if alike and (within := LayoutEvidence(probe, shape, alike, False)).joined:
             evidence.refuse_copies(within.joined[0])
+            evidence.refuse_further_axes(within.joined[0], alike)
             return within.best()
     if may_be_chains and not evidence.joined:
         evidence.refuse_chains()
-    if evidence.joined:
-        evidence.refuse_copies(evidence.joined[0])
+    for first in (evidence.joined + [layout for layout in layouts if layout.rank < UNUSUAL])[:1]:
+        evidence.refuse_copies(first)
     return evidence.best()
 
 

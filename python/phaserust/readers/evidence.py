@@ -23,8 +23,8 @@ _SPINS = 2**14
 _FAR_SITES = 16
 #: It only keeps frozen samples from diverging.
 _RIDGE = 1.0
-#: Surroundings with a larger mean than this are left out of the search for neighbours.
-_UNANIMOUS = 0.7
+#: Surroundings with a larger mean than this are ordered, and left out of the search for neighbours.
+UNANIMOUS = 0.7
 
 
 def evenly[Item](items: Sequence[Item], most: int) -> list[Item]:
@@ -116,6 +116,10 @@ class Probe:
         others = (own + np.random.default_rng(1).integers(1, sites, (_FAR_SITES, len(own)))) % sites
         return np.asarray(np.mean([self.at(stride * (other - own)) for other in others], axis=0))
 
+    def correlation(self, stride: int) -> float:
+        """Its size, between entries that lie so far apart."""
+        return abs(float(np.mean(self.spins * self.at(stride))))
+
     def couplings(self, strides: set[int]) -> dict[int, tuple[float, float]]:
         """The strength and its error for entries that lie so far apart, all in one fit.
 
@@ -127,7 +131,7 @@ class Probe:
         steps = sorted(step for step in near if 0 < step < self._size)
         fields = np.stack([self.at(step) + self.at(-step) for step in steps])
         # Inside a large domain, any site predicts a spin as well as its neighbours do.
-        mixed = np.abs(fields.mean(axis=0)) < 2 * _UNANIMOUS
+        mixed = np.abs(fields.mean(axis=0)) < 2 * UNANIMOUS
         if not mixed.any():
             return dict.fromkeys(steps, (0.0, 1.0))
         found = fit(self.spins[mixed], list(fields[:, mixed]))

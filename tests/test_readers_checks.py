@@ -208,6 +208,41 @@ def test_ordered_rows_are_neither_one_lattice_nor_sites(cells, count):
         assert read_or_refused(spins, temperature) or cells == (8, 12)
 
 
+@pytest.mark.parametrize(
+    ("model", "transition"),
+    [
+        (pr.J1J2(16, -1), 2.08),
+        (pr.J1J2(10, -1), 2.08),
+        (pr.Ising(16, J=-1), 2.27),
+        (pr.BaxterWu(9), 2.27),
+        (pr.BaxterWu(18), 2.27),
+        (pr.Ising(8, pr.glass_couplings(pr.Lattice(8), seed=1)), 1.5),
+    ],
+    ids=["stripes", "small stripes", "staggered", "small triangles", "triangles", "glass"],
+)
+@pytest.mark.parametrize("factors", [(0.6, 0.8), (1,), (0.6, 0.8, 1, 1.2, 1.5)])
+def test_other_orders_than_a_ferromagnets_are_neither_folded_nor_mirrored(model, transition, factors):
+    grid = transition * np.array(factors)
+    spins = pr.sample(model, grid, 100, burn_in=300, spacing=20, tempering=False, seed=0).configurations
+    outcomes = []
+    for form in (spins, spins.reshape(len(spins), -1)):
+        np.savez("run.npz", X=form)
+        outcomes.append(read_or_refused(spins, grid))
+    assert any(outcomes)
+
+
+def test_stiff_rows_that_are_weakly_coupled_are_still_a_lattice():
+    """As along imaginary time, in a path integral. Each row would fit a 4×4 lattice."""
+    lattice = pr.Lattice(16)
+    is_along = lattice.edges[:, 0] // 16 == lattice.edges[:, 1] // 16
+    spins = pr.sample(pr.Ising(lattice, np.where(is_along, 2, 0.01)), 1.0, 200, seed=0).configurations
+    for index, matrix in enumerate(spins):
+        np.save(f"run{index}.npy", matrix)
+    assert np.array_equal(pr.read("run*.npy", None, 1.0).configurations, spins)
+    np.savez("run.npz", X=spins)
+    assert read_or_refused(spins, 1.0)
+
+
 @pytest.mark.parametrize("model", [pr.XY((4, 4, 4)), pr.Potts((4, 4, 4), 3)], ids=["xy", "potts"])
 def test_a_few_small_flat_cubes_are_no_other_lattice(model):
     grid = model.hot_temperature * np.array([0.55, 0.7, 0.9, 1.2])

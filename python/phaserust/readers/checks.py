@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.checks import Array
 from .evidence import CLEAR, FAINT, UNANIMOUS, Probe, fit
-from .layouts import FEWEST_SITES, ROWS, UNUSUAL, Expected, Layout, Shape
+from .layouts import FEWEST_SITES, ROWS, SQUARE, UNUSUAL, Expected, Layout, Shape
 from .parts import OBSERVABLES
 from .spins import hint
 
@@ -20,9 +20,6 @@ _SHARE = 1 / 3
 _EQUAL = 0.75
 #: One pattern of fewer sites than this can seem coupled by chance.
 _FEW_SITES = 30
-#: Where neighbours along one axis have the correlation c, those along another have at least this part of c².
-#: Ordered samples of either sign, taken for the rows of one lattice, pass that 6 times in 1,000 if they are 30.
-_ISOTROPY = 0.5
 
 
 class LayoutEvidence:
@@ -52,9 +49,31 @@ class LayoutEvidence:
                 self.found.get(stride + unit * side, (0, 0))[0] for stride in layout.sides for side in (-1, 1)
             ]
             is_sharp = layout.rank < UNUSUAL or weakest > max(near)
-            if is_sharp and weakest > _SIGNIFICANT * error and self._is_balanced(layout, _SHARE):
+            is_clear = is_sharp and weakest > _SIGNIFICANT * error and self._is_balanced(layout, _SHARE)
+            if is_clear and not self._is_folded(layout) and not self._is_outdone(layout):
                 clear[layout] = weakest
         return [layout for layout in clear if clear[layout] > _SHARE * max(clear.values())]
+
+    def _is_outdone(self, layout: Layout) -> bool:
+        """By a more usual one. Where spins meet in threes, faint couplings of pairs turn up anywhere."""
+        return any(
+            self._order(layout) < _SHARE * self._order(other)
+            and self.probe.loss(other.sides) < self.probe.loss(layout.sides) - CLEAR
+            for other in self.layouts
+            if other.rank < layout.rank and not other.is_flat
+        )
+
+    def _is_folded(self, line: Layout) -> bool:
+        """Whether it is only one line of a grid. In stripes or a staggered order, any fold seems coupled."""
+        for grid in self.layouts:
+            if not grid.is_flat and grid.view == line.view and set(line.axes) < set(grid.axes):
+                # The grid's own axes are left out, since one of them may be time.
+                beside = max(J for stride, (J, _) in self.found.items() if stride not in grid.sides)
+                is_doubtful = self._order(grid) > UNANIMOUS or not self._is_balanced(line, _EQUAL, 2)
+                is_usual = grid.rank == SQUARE and grid.leading
+                if line.is_flat and ((is_usual and is_doubtful) or self._weakest(line)[0] < _SHARE * beside):
+                    return True
+        return False
 
     def best(self) -> tuple[Layout, str] | None:
         """With the evidence, if there is any."""
@@ -124,12 +143,22 @@ class LayoutEvidence:
     def refuse_copies(self, best: Layout) -> None:
         """Ordered samples, taken for the sites of a lattice, seem to repeat one pattern."""
         sites, is_in_columns = math.prod(best.cells), best.is_flat and not best.is_last
-        for other in self.layouts if is_in_columns or sites < _FEW_SITES else ():
-            is_across = other.view == best.view and not set(other.axes) & set(best.axes)
-            if is_across and (is_in_columns or math.prod(other.cells) > sites):
+        for other in self.layouts:
+            is_larger, shared = math.prod(other.cells) > sites, set(other.axes) & set(best.axes)
+            # Slow samples are ordered in time, and could pass for a smaller lattice.
+            may_be_time = best.is_last and not (is_larger or shared)
+            if other.view != best.view or shared == set(other.axes) or may_be_time:
+                continue
+            if self._order(other) > UNANIMOUS and self._order(best) < UNANIMOUS**2:
+                raise ValueError(tie(best, other))
+            if not shared and (is_in_columns or (is_larger and sites < _FEW_SITES)):
                 order = self.probe.order(math.prod(other.cells), min(other.sides))
                 if fit(self.probe.spins, [order]).loss < self.probe.loss(best.sides) - CLEAR:
                     raise ValueError(tie(best, other))
+
+    def _order(self, layout: Layout) -> float:
+        """The weakest correlation of neighbours."""
+        return min(self.probe.correlation(stride, side) for stride, side in layout.sides.items())
 
     def _is_rival(self, layout: Layout, first: Layout) -> bool:
         """Whether the likelihood may decide between the two. It would take correlation in time for a bond."""
@@ -156,21 +185,19 @@ class LayoutEvidence:
 
 
 def plausible(arrays: Sequence[Array], layouts: list[Layout]) -> list[Layout]:
-    """Without those that are ordered along one axis only, where a smaller one has its configurations."""
-    spanning = [
-        layout
-        for layout in layouts
-        if any(other.view == layout.view and set(other.axes) < set(layout.axes) for other in layouts)
-    ]
-    if not spanning:
+    """Without the matrix itself, if its lines are independent of each other, as samples are."""
+    lines = [layout for layout in layouts if len(layout.axes) == 1]
+    if arrays[0].ndim != 2 or len(lines) in (0, len(layouts)):
         return layouts
-    probe = Probe.anywhere(arrays)
-
-    def is_lopsided(layout: Layout) -> bool:
-        correlations = list(map(probe.correlation, layout.sides))
-        return max(correlations) > UNANIMOUS and min(correlations) < _ISOTROPY * max(correlations) ** 2
-
-    return [layout for layout in layouts if not (layout in spanning and is_lopsided(layout))]
+    probe, (rows, width) = Probe.anywhere(arrays), arrays[0].shape
+    along, across = probe.correlation(1, width), probe.correlation(width, rows)
+    count = min(len(probe.spins), probe.arrays * (rows if along > across else width))
+    chance, strongest = _SIGNIFICANT / math.sqrt(count) + probe.spins.mean() ** 2, max(along, across)
+    if min(along, across) > min(chance, strongest / 2):
+        return layouts
+    losses = (probe.loss(layout.sides) for layout in lines if layout.rank < UNUSUAL)
+    fits_better = min(losses, default=math.inf) < probe.loss({width: rows, 1: width}) - CLEAR
+    return lines if strongest > UNANIMOUS or fits_better else layouts
 
 
 def choose_layout(

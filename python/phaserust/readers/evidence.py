@@ -21,6 +21,12 @@ FAINT = 4.0
 _SPINS = 2**14
 #: Random sites that stand for a whole sample.
 _FAR_SITES = 16
+#: Of the orders that are looked for. Three sublattices are the most that are usual.
+_LONGEST_PERIOD = 3
+#: Stretches of the data whose scatter gives errors.
+_BLOCKS = 64
+#: A lead must be so many times the error that its scatter between sites gives.
+_SITE_ERRORS = 3.0
 #: It only keeps frozen samples from diverging.
 _RIDGE = 1.0
 #: Surroundings with a larger mean than this are ordered, and left out of the search for neighbours.
@@ -32,19 +38,30 @@ def evenly[Item](items: Sequence[Item], most: int) -> list[Item]:
 
 
 class Fit(NamedTuple):
+    #: The last is that of a uniform field.
     couplings: Reals
-    errors: Reals
     loss: float
+    design: Columns
+
+    def errors(self, blocks: Array) -> Reals:
+        """No smaller than the scatter between blocks shows, since the spins of one sample go together."""
+        chances = loss_and_chances(self.design.gains(self.couplings))[1]
+        inverse = np.linalg.inv(self.design.information(chances) + _RIDGE * np.eye(len(self.couplings)))
+        pulls = inverse @ [np.bincount(blocks, scores) for scores in self.design.expected(chances)]
+        # Each bond is seen from both ends, which doubles the variance.
+        return np.asarray(np.sqrt(np.maximum(2 * np.diag(inverse), np.sum(pulls**2, axis=1))))
+
+    def lead(self, other: Self, sites: Array) -> float:
+        """In nats, or zero if it rests on a few sites, as where all samples share their random bonds."""
+        ours, theirs = (np.logaddexp(0, one.design.gains(one.couplings)[0]) for one in (self, other))
+        gains = np.bincount(sites, theirs - ours)
+        return other.loss - self.loss if gains.sum() > _SITE_ERRORS * np.linalg.norm(gains) else 0
 
 
 def fit(spins: Array, fields: Sequence[Array], start: Reals | None = None) -> Fit:
     """One coupling for each field. A uniform field is always allowed for."""
     design = Columns((-2 * spins * np.stack([*fields, np.ones_like(spins)])).astype(np.float32)[:, None])
-    couplings, loss = maximise(design, np.r_[np.zeros(len(fields)) if start is None else start, 0], _RIDGE)
-    information = design.information(loss_and_chances(design.gains(couplings))[1])
-    # Each bond is seen from both ends, which doubles the variance.
-    errors = np.sqrt(2 * np.diag(np.linalg.inv(information + _RIDGE * np.eye(len(couplings)))))
-    return Fit(couplings[:-1], errors[:-1], loss)
+    return Fit(*maximise(design, np.zeros(len(fields) + 1) if start is None else start, _RIDGE), design)
 
 
 class Probe:
@@ -55,9 +72,10 @@ class Probe:
 
     def __init__(self, arrays: Sequence[Array], places: Array) -> None:
         self._flat = [array.ravel() if array.flags.c_contiguous else array.flat for array in arrays]
-        self._size, self.places = arrays[0].size, places.ravel()
+        self.arrays, self._size, self.places = len(arrays), arrays[0].size, places.ravel()
         self._middle = np.nan_to_num(self._values(0).astype(float), posinf=0, neginf=0).mean()
         self.spins = self.at(0)
+        self._losses: dict[tuple[tuple[int, int], ...], float] = {}
 
     @classmethod
     def anywhere(cls, arrays: Sequence[Array]) -> Self:
@@ -76,7 +94,7 @@ class Probe:
         return cls([configurations], np.unique(np.ravel_multi_index(tuple(places), shape)))
 
     def _values(self, steps: Array | int) -> Array:
-        places: Array = ((self.places + steps) % self._size).reshape(len(self._flat), -1)
+        places: Array = ((self.places + steps) % self._size).reshape(self.arrays, -1)
         return np.concatenate([flat[own] for flat, own in zip(self._flat, places, strict=True)])
 
     def at(self, steps: Array | int) -> Array:
@@ -107,8 +125,10 @@ class Probe:
 
     def loss(self, sides: dict[int, int]) -> float:
         """On a periodic lattice. The order is allowed for, or more neighbours would always fit better."""
-        order = self.order(math.prod(sides.values()), min(sides))
-        return fit(self.spins, [order, *self.fields(sides)]).loss
+        if (key := tuple(sides.items())) not in self._losses:
+            order = self.order(math.prod(sides.values()), min(sides))
+            self._losses[key] = fit(self.spins, [order, *self.fields(sides)]).loss
+        return self._losses[key]
 
     def order(self, sites: int, stride: int) -> Array:
         """Of each spin's sample. Without it, any far site would pass for a weak neighbour."""
@@ -116,9 +136,12 @@ class Probe:
         others = (own + np.random.default_rng(1).integers(1, sites, (_FAR_SITES, len(own)))) % sites
         return np.asarray(np.mean([self.at(stride * (other - own)) for other in others], axis=0))
 
-    def correlation(self, stride: int) -> float:
-        """Its size, between entries that lie so far apart."""
-        return abs(float(np.mean(self.spins * self.at(stride))))
+    def correlation(self, stride: int, side: int) -> float:
+        """The largest along one axis. Stripes and sublattices show only beyond the nearest neighbour."""
+        own = self.places // stride % side
+        distances = range(1, min(_LONGEST_PERIOD, side - 1) + 1)
+        others = (self.at(stride * ((own + distance) % side - own)) for distance in distances)
+        return max((abs(float(np.mean(self.spins * other))) for other in others), default=0)
 
     def couplings(self, strides: set[int]) -> dict[int, tuple[float, float]]:
         """The strength and its error for entries that lie so far apart, all in one fit.
@@ -135,4 +158,5 @@ class Probe:
         if not mixed.any():
             return dict.fromkeys(steps, (0.0, 1.0))
         found = fit(self.spins[mixed], list(fields[:, mixed]))
-        return dict(zip(steps, zip(np.abs(found.couplings), found.errors, strict=True), strict=True))
+        errors = found.errors(np.flatnonzero(mixed) * _BLOCKS // len(mixed))
+        return {step: (abs(found.couplings[k]), errors[k]) for k, step in enumerate(steps)}

@@ -1,14 +1,13 @@
 """Sets the labels, the boundary and the lattice against the spins, once their layout is known."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
 from .._base.checks import Array
-from .evidence import CLEAR, FAINT, Probe, fit
+from .evidence import CLEAR, FAINT, Fit, Probe, fit
 from .layouts import Shape
 
 #: Labels never fit exactly where spins are not Ising, so another order must also gain this share of the loss.
@@ -22,19 +21,16 @@ class Neighbourhood:
         grid = configurations.reshape(len(configurations), *cells, -1)
         self.probe = Probe.half_on_the_boundary(grid)
         self.sides = {math.prod(grid.shape[axis + 2 :]): side for axis, side in enumerate(cells)}
-        self.rows, self.spins = self.probe.places // grid[0].size, self.probe.spins
+        (self.rows, self.sites), self.spins = np.divmod(self.probe.places, grid[0].size), self.probe.spins
         self.fields, self.order = (
             self.probe.fields(self.sides),
             self.probe.order(math.prod(cells), grid.shape[-1]),
         )
         self.weights: Array = np.ones(1)
 
-    def _losses(self, rivals: Iterable[Sequence[Array]]) -> Iterator[float]:
-        """They differ little, so each fit starts from the one before."""
-        start = None
-        for fields in rivals:
-            start, _, loss = fit(self.spins, [self.order, *(self.weights * field for field in fields)], start)
-            yield loss
+    def _fit(self, fields: Iterable[Array], start: Fit | None = None) -> Fit:
+        weighted = [self.order, *(self.weights * field for field in fields)]
+        return fit(self.spins, weighted, start.couplings if start else None)
 
     def _betas(self, temperatures: Array) -> Array:
         """In units of the usual one. Far below that, spins are frozen anyway."""
@@ -88,28 +84,32 @@ class Neighbourhood:
     def boundary(self) -> tuple[str, str]:
         """The boundary that fits best, and the evidence."""
         axes, fields = range(len(self.sides)), partial(self.probe.fields, self.sides)
+        periodic = self._fit(self.fields)
+        opened = self._fit(fields(axes), periodic)
         forms = {
-            "periodic": [self.fields],
-            "open": [fields(axes)],
             "helical": [fields(helix=axis) for axis in axes if len(axes) == 2],
             "open along one axis only": [fields([axis]) for axis in axes if len(axes) > 1],
         }
-        found = self._losses(way for ways in forms.values() for way in ways)
-        losses = {name: min(islice(found, len(ways)), default=np.inf) for name, ways in forms.items()}
-        best = min(losses, key=losses.__getitem__)
-        if losses["open"] < losses[best] + CLEAR:
-            best = "open"
+        odd = [(name, self._fit(way, periodic)) for name, ways in forms.items() for way in ways]
+        name, best = min(odd, key=lambda named: named[1].loss, default=("open", opened))
+        if opened.loss < best.loss + CLEAR:
+            name, best = "open", opened
         # In a glass, couplings cancel, and those across the boundary may differ by chance.
-        is_coupled = losses[best] < (1 - _CLEAR_SHARE) * math.log(2) * len(self.spins)
-        if is_coupled and (gain := losses["periodic"] - losses[best]) > CLEAR:
-            return best, f"it fits better than a periodic one, by {gain:.0f} nats"
-        if (gain := losses["open"] - losses["periodic"]) > CLEAR:
+        is_coupled = best.loss < (1 - _CLEAR_SHARE) * math.log(2) * len(self.spins)
+        if is_coupled and (gain := best.lead(periodic, self.sites)) > CLEAR:
+            return name, f"it fits better than a periodic one, by {gain:.0f} nats"
+        if (gain := periodic.lead(opened, self.sites)) > CLEAR:
             return "periodic", f"it fits better than an open one, by {gain:.0f} nats"
         return "periodic", "assumed, since the spins do not tell"
 
     def diagonal(self) -> int:
         """1 or −1 if only the diagonal (1, 1) or (1, −1) is coupled like the axes, and otherwise 0."""
         square, rising, falling = self.fields[0] + self.fields[1], *self.fields[2:]
-        losses = list(self._losses([square + extra] for extra in (0, rising, falling, rising + falling)))
-        best, second = np.argsort(losses)[:2]
-        return (0, 1, -1, 0)[best] if losses[best] < losses[second] - CLEAR else 0
+        # The remaining diagonal is free, since three sublattices couple it more strongly than any neighbour.
+        fits = {
+            0: self._fit([square, rising + falling]),
+            1: self._fit([square + rising, falling]),
+            -1: self._fit([square + falling, rising]),
+        }
+        best, second, _ = sorted(fits, key=lambda way: fits[way].loss)
+        return best if fits[best].lead(fits[second], self.sites) > CLEAR / 2 else 0

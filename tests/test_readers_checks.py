@@ -231,6 +231,14 @@ def test_other_orders_than_a_ferromagnets_are_neither_folded_nor_mirrored(model,
     assert any(outcomes)
 
 
+@pytest.mark.parametrize("count", [26, 50])
+def test_a_cold_sample_in_the_first_column_is_no_label(count):
+    grid = np.linspace(1.2, 3, count)
+    spins = pr.sample(pr.Ising(12), grid, 1, seed=0).configurations
+    np.savez("run.npz", X=spins.reshape(count, -1).T)
+    assert read_or_refused(spins, grid)
+
+
 def test_stiff_rows_that_are_weakly_coupled_are_still_a_lattice():
     """As along imaginary time, in a path integral. Each row would fit a 4×4 lattice."""
     lattice = pr.Lattice(16)

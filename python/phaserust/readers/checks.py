@@ -100,7 +100,7 @@ class LayoutEvidence:
             self._lead_over_oblongs(best, -CLEAR if best in usual[:1] else FAINT),
             min((losses[other] - losses[best] for other in losses if other != best), default=0),
         )
-        if lead > 2 * FAINT:
+        if lead > (2 * FAINT if usual and best.axes == usual[0].axes else CLEAR):
             return best, f"it fits best, by {lead:.0f} nats"
         if best not in usual[:1]:
             raise ValueError(tie(best, min(losses.keys() - {best}, key=losses.__getitem__)))

@@ -21,6 +21,8 @@ _FOREIGN = 2
 _ROWS, _RECURRENCES = 512, 16
 #: A label changes from row to row at least so many times less often than a spin.
 _STEADY = 4
+#: Columns of spins that it is compared with.
+_COMPARED = 8
 #: A table with up to so many columns, each with its own name, holds observables.
 _MOST_OBSERVABLES = 15
 
@@ -95,10 +97,11 @@ def _unnamed_columns(parts: list[Part], rest: list[int], fits: Callable[[int], b
     def pooled(index: int) -> Array:
         return np.concatenate([part.source.column(part.key, index) for part in parts])
 
-    middle = pooled(rest[len(rest) // 2])
+    # Where the columns are samples, some of these are as steady as a label.
+    steadiest = min(map(pooled, evenly(rest[edge : len(rest) - edge], _COMPARED)), key=_changes)
     are_discrete = _RECURRENCES * len(states) <= inner.size or not (states % 1).any()
     first, last = (
-        [_oddness(pooled(index), middle, states, are_discrete) for index in side[:edge]]
+        [_oddness(pooled(index), steadiest, states, are_discrete) for index in side[:edge]]
         for side in (rest, rest[::-1])
     )
     lead, trail = (
@@ -114,13 +117,17 @@ def _unnamed_columns(parts: list[Part], rest: list[int], fits: Callable[[int], b
     return (0, 0) if fits(len(rest)) else (lead, trail)
 
 
-def _oddness(column: Array, middle: Array, states: Array, are_discrete: bool) -> int:
-    """`_FOREIGN` if the column cannot hold spins, 1 if it is unlike the middle one, and otherwise 0."""
+def _changes(column: Array) -> int:
+    return int(np.count_nonzero(column[1:] != column[:-1]))
+
+
+def _oddness(column: Array, spins: Array, states: Array, are_discrete: bool) -> int:
+    """`_FOREIGN` if the column cannot hold spins, 1 if it is unlike one that does, and otherwise 0."""
     own, steps = np.unique(column), np.diff(column.astype(float))
-    is_steady = _STEADY * np.count_nonzero(steps) < np.count_nonzero(middle[1:] != middle[:-1])
+    is_steady = _STEADY * _changes(column) < _changes(spins)
     if are_discrete:
         return int(is_steady) if np.isin(own, states).all() else _FOREIGN
     # Continuous spins do not keep rising, and repeat only where whole samples do.
-    if len(column) > FEWEST_SITES and (2 * len(own) <= len(np.unique(middle)) or (steps >= 0).all()):
+    if len(column) > FEWEST_SITES and (2 * len(own) <= len(np.unique(spins)) or (steps >= 0).all()):
         return _FOREIGN
     return int(is_steady or not 1 / 2 < np.ptp(own) / np.ptp(states) < 2 or own[-1] < states[0])

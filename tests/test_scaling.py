@@ -10,6 +10,8 @@ from scipy.sparse.linalg import eigsh
 
 import phaserust as pr
 from phaserust.scaling import locate_transition, search_transition
+from phaserust.scaling.binder import _is_ordered
+from phaserust.scaling.survey import Survey
 
 SQUARE = 2 / np.log(1 + np.sqrt(2))
 QUICK = {"n_samples": 5000, "seed": 1}
@@ -98,6 +100,16 @@ def test_a_weak_first_order_transition_is_undecided():
     found = locate_transition(lambda size: pr.Potts(size, 6), (8, 12, 16), **QUICK)
     assert found.kind == "undecided"
     assert "Sizes of 32 and 64" in found.evidence
+
+
+def test_the_recovery_from_a_dip_of_the_cumulant_is_no_order():
+    """Measured on the six-state Potts model, whose transition lies at 0.808."""
+    small, large = (
+        pr.Estimate(np.array(values), np.full(4, 0.03))
+        for values in ([6.66, 3.68, 0.25, 0.77], [7.98, 4.78, 0.80, 0.87])
+    )
+    found = Survey((8, 16), np.array([0.617, 0.769, 0.958, 1.193]), small, large)
+    assert _is_ordered(found).tolist() == [True, True, False, False]
 
 
 def test_the_xy_model_and_its_bilayer():

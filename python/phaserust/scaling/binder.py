@@ -35,6 +35,9 @@ def _is_ordered(found: Survey) -> Array:
     gain, least = found.large - found.small, _LEAST_GAIN * np.log(found.sizes[1] / found.sizes[0])
     ordered = (gain.value > SURE * gain.error) & (gain.value > least) & (found.small.value < _FROZEN)
     # Above a first-order transition the cumulant dips, and the larger size is the first to recover.
+    # A coarse grid may miss the larger size's dip, but the smaller is then still rising out of its own.
+    hotter = np.fmax.accumulate((found.small.value - SURE * found.small.error)[::-1])[::-1]
+    ordered &= found.small.value + SURE * found.small.error >= hotter
     crossed = np.cumsum((gain.value < -SURE * gain.error) & (np.cumsum(ordered) > 0)) > 0
     return np.asarray(ordered & ~crossed)
 

@@ -239,6 +239,15 @@ def test_a_cold_sample_in_the_first_column_is_no_label(count):
     assert read_or_refused(spins, grid)
 
 
+@pytest.mark.parametrize("boundary", ["open", "periodic"])
+@pytest.mark.parametrize("cells", [(40,), (4, 4)])
+def test_a_boundary_of_few_sites_shows(cells, boundary):
+    data = pr.sample(pr.Ising(pr.Lattice(cells, boundary=boundary)), [1.5, 2, 3], 1000, seed=0)
+    found = pr.read(saved(data), None, lattice="chain" if len(cells) == 1 else None)
+    assert found.lattice == data.lattice
+    assert "fits better" in found.reading
+
+
 def test_stiff_rows_that_are_weakly_coupled_are_still_a_lattice():
     """As along imaginary time, in a path integral. Each row would fit a 4×4 lattice."""
     lattice = pr.Lattice(16)

@@ -51,11 +51,14 @@ class Fit(NamedTuple):
         # Each bond is seen from both ends, which doubles the variance.
         return np.asarray(np.sqrt(np.maximum(2 * np.diag(inverse), np.sum(pulls**2, axis=1))))
 
-    def lead(self, other: Self, sites: Array) -> float:
-        """In nats, or zero if it rests on a few sites, as where all samples share their random bonds."""
+    def lead(self, other: Self, sites: Array, concerned: float = math.inf) -> float:
+        """In nats, or zero if it rests on a few sites, as where all samples share their random bonds.
+
+        Where only so many sites are `concerned`, as at the ends of a chain, half of them suffice.
+        """
         ours, theirs = (np.logaddexp(0, one.design.gains(one.couplings)[0]) for one in (self, other))
-        gains = np.bincount(sites, theirs - ours)
-        return other.loss - self.loss if gains.sum() > _SITE_ERRORS * np.linalg.norm(gains) else 0
+        gains, least = np.bincount(sites, theirs - ours), min(_SITE_ERRORS, math.sqrt(concerned / 2))
+        return other.loss - self.loss if gains.sum() > least * np.linalg.norm(gains) else 0
 
 
 def fit(spins: Array, fields: Sequence[Array], start: Reals | None = None) -> Fit:

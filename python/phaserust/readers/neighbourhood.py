@@ -94,11 +94,12 @@ class Neighbourhood:
         name, best = min(odd, key=lambda named: named[1].loss, default=("open", opened))
         if opened.loss < best.loss + CLEAR:
             name, best = "open", opened
+        rim = 2 * math.prod(self.sides.values()) / max(self.sides.values())
         # In a glass, couplings cancel, and those across the boundary may differ by chance.
         is_coupled = best.loss < (1 - _CLEAR_SHARE) * math.log(2) * len(self.spins)
-        if is_coupled and (gain := best.lead(periodic, self.sites)) > CLEAR:
+        if is_coupled and (gain := best.lead(periodic, self.sites, rim)) > CLEAR:
             return name, f"it fits better than a periodic one, by {gain:.0f} nats"
-        if (gain := periodic.lead(opened, self.sites)) > CLEAR:
+        if (gain := periodic.lead(opened, self.sites, rim)) > CLEAR:
             return "periodic", f"it fits better than an open one, by {gain:.0f} nats"
         return "periodic", "assumed, since the spins do not tell"
 
@@ -112,4 +113,9 @@ class Neighbourhood:
             -1: self._fit([square + falling, rising]),
         }
         best, second, _ = sorted(fits, key=lambda way: fits[way].loss)
-        return best if fits[best].lead(fits[second], self.sites) > CLEAR / 2 else 0
+        if best == 0 or fits[best].lead(fits[second], self.sites) > CLEAR / 2:
+            return best
+        # On a tiny lattice, only a single coupling for all neighbours is sharp enough.
+        triangular = self._fit([square + (rising if best > 0 else falling)])
+        rivals = self._fit([square]), self._fit([square + rising + falling])
+        return best if all(triangular.lead(rival, self.sites) > CLEAR for rival in rivals) else 0

@@ -125,7 +125,7 @@ class LayoutEvidence:
         if len(other.cells) != 3 or len(best.cells) != 2:
             return False
         # In few spins, the likelihood shows that more surely than the couplings one by one.
-        order = self.probe.order(math.prod(other.cells), min(other.sides))
+        order = self.probe.order(other.sides)
         fields = dict(zip(other.sides, self.probe.fields(other.sides), strict=True))
         couplings = [sum(fields.values())], fields.values(), [sum(fields[stride] for stride in best.sides)]
         equal, free, planar = (fit(self.probe.spins, [order, *own]).loss for own in couplings)
@@ -152,7 +152,7 @@ class LayoutEvidence:
             if self._order(other) > UNANIMOUS and self._order(best) < UNANIMOUS**2:
                 raise ValueError(tie(best, other))
             if not shared and (is_in_columns or (is_larger and sites < _FEW_SITES)):
-                order = self.probe.order(math.prod(other.cells), min(other.sides))
+                order = self.probe.order(other.sides)
                 if fit(self.probe.spins, [order]).loss < self.probe.loss(best.sides) - CLEAR:
                     raise ValueError(tie(best, other))
 

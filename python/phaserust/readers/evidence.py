@@ -129,12 +129,12 @@ class Probe:
     def loss(self, sides: dict[int, int]) -> float:
         """On a periodic lattice. The order is allowed for, or more neighbours would always fit better."""
         if (key := tuple(sides.items())) not in self._losses:
-            order = self.order(math.prod(sides.values()), min(sides))
-            self._losses[key] = fit(self.spins, [order, *self.fields(sides)]).loss
+            self._losses[key] = fit(self.spins, [self.order(sides), *self.fields(sides)]).loss
         return self._losses[key]
 
-    def order(self, sites: int, stride: int) -> Array:
+    def order(self, sides: dict[int, int]) -> Array:
         """Of each spin's sample. Without it, any far site would pass for a weak neighbour."""
+        sites, stride = math.prod(sides.values()), min(sides)
         own = self.places // stride % sites
         others = (own + np.random.default_rng(1).integers(1, sites, (_FAR_SITES, len(own)))) % sites
         return np.asarray(np.mean([self.at(stride * (other - own)) for other in others], axis=0))

@@ -22,10 +22,7 @@ class Neighbourhood:
         self.probe = Probe.half_on_the_boundary(grid)
         self.sides = {math.prod(grid.shape[axis + 2 :]): side for axis, side in enumerate(cells)}
         (self.rows, self.sites), self.spins = np.divmod(self.probe.places, grid[0].size), self.probe.spins
-        self.fields, self.order = (
-            self.probe.fields(self.sides),
-            self.probe.order(math.prod(cells), grid.shape[-1]),
-        )
+        self.fields, self.order = self.probe.fields(self.sides), self.probe.order(self.sides)
         self.weights: Array = np.ones(1)
 
     def _fit(self, fields: Iterable[Array], start: Fit | None = None) -> Fit:

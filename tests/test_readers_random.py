@@ -126,3 +126,8 @@ def test_nothing_is_misread_and_nine_in_ten_need_no_option(tmp_path_factory):
     outcomes = [trial(seed, tmp_path_factory.mktemp("run")) for seed in range(TRIALS)]
     assert [outcome for outcome in outcomes if outcome.startswith("misread")] == []
     assert outcomes.count("exact") >= 0.9 * TRIALS
+
+
+def test_a_few_ordered_samples_are_no_small_lattice(tmp_path_factory):
+    for seed in (5952, 6198):
+        assert "it may hold" in trial(seed, tmp_path_factory.mktemp("run"))
